@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(fusegrad VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FUSEGRAD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FUSEGRAD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/Layers.cmake)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+
+# Each folder may use only the folders above it.
+fusegrad_layer(ir PUBLIC fmt::fmt)
+fusegrad_layer(passes PUBLIC fusegrad_ir)
+fusegrad_layer(runtime PUBLIC Threads::Threads)
+
+if(FUSEGRAD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,17 @@
+# The warnings that all of the project's own code is held to.
+function(fusegrad_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare
+    -Wno-missing-field-initializers $<$<BOOL:${FUSEGRAD_WERROR}>:-Werror>)
+endfunction()
+
+# Makes the library fusegrad_<folder> from that folder's sources. The other arguments are its links.
+function(fusegrad_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(fusegrad_${folder} STATIC ${sources})
+  target_include_directories(fusegrad_${folder} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(fusegrad_${folder} PUBLIC cxx_std_20)
+  target_link_libraries(fusegrad_${folder} ${ARGN})
+  fusegrad_warnings(fusegrad_${folder})
+endfunction()

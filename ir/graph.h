@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/ops.h"
+#include "ir/scalar.h"
+#include "ir/types.h"
+
+namespace fg::ir {
+
+using NodeId = int;
+
+/// One operation and its one result. `Op` says which attributes each op has.
+struct Node {
+  Op op = Op::constant;
+  Type type;
+  std::vector<NodeId> operands;
+  std::vector<int64_t> integers;
+  Scalar number;
+  std::string text;
+
+  bool operator==(const Node&) const = default;
+};
+
+struct Output {
+  std::string name;
+  NodeId value = 0;
+};
+
+/// After the step, `state` holds `value`. All updates see the states as they were before it.
+struct Update {
+  NodeId state = 0;
+  NodeId value = 0;
+};
+
+/// One step as a pure function of inputs and states. Operands come before their users.
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<Output> outputs;
+  std::vector<Update> updates;
+
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+  NodeId size() const { return static_cast<NodeId>(nodes.size()); }
+};
+
+/// The three terms of a contraction's einsum.
+struct Einsum {
+  std::string left, right, result;
+};
+
+Einsum parse_einsum(const std::string& text);
+
+}  // namespace fg::ir

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace fg::ir {
+
+/// What the cost model and the code generator know of a machine. The defaults describe no real
+/// one: they keep golden files the same on every host.
+struct Target {
+  std::string triple = "x86_64-unknown-linux-gnu";
+  std::string cpu = "x86-64-v4";
+  std::string features;  // in LLVM's spelling, beyond those of `cpu`
+  int lanes = 16;        // f32 elements in a vector register
+  int registers = 32;
+  int64_t l1 = 32 << 10;  // bytes; the first two levels are for one core
+  int64_t l2 = 1 << 20;
+  int64_t l3 = 32 << 20;
+  int threads = 1;
+};
+
+}  // namespace fg::ir

@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+
+# Makes the test program <folder>_tests from tests/<folder>. The other arguments are its links.
+function(fusegrad_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+  target_compile_definitions(${folder}_tests PRIVATE FUSEGRAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Tests spend their time in the libraries; not optimizing them halves the build.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  fusegrad_warnings(${folder}_tests)
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+endfunction()

@@ -14,7 +14,8 @@ class Team {
   int size() const;
 
   /// Calls `work(thread)` on every thread, the caller being thread 0, and returns when all have.
-  /// Denormals are flushed meanwhile. A team of one adds no synchronization.
+  /// `work` must not throw. Denormals are flushed meanwhile. A team of one adds no
+  /// synchronization.
   void run(const std::function<void(int)>& work);
 
   /// Returns when every thread has called it. Spins briefly, then sleeps.

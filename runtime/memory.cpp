@@ -1,0 +1,30 @@
+#include "runtime/memory.h"
+
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+#include "runtime/platform.h"
+
+namespace fg::runtime {
+namespace {
+
+/// Smaller blocks come from the heap, where they waste no pages and sanitizers can watch them.
+constexpr size_t smallest_mapped_block = 1 << 20;
+
+std::shared_ptr<std::byte> allocate_on_heap(size_t bytes) {
+  constexpr std::align_val_t alignment{Memory::alignment};
+  auto* block = static_cast<std::byte*>(operator new(bytes, alignment));
+  std::memset(block, 0, bytes);
+  return {block, [](std::byte* start) { operator delete(start, alignment); }};
+}
+
+}  // namespace
+
+Memory::Memory(size_t bytes) : size_(bytes) {
+  if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
+  bytes_ =
+      bytes < smallest_mapped_block ? allocate_on_heap(bytes + slack) : map_pages(bytes + slack);
+}
+
+}  // namespace fg::runtime

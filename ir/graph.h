@@ -49,6 +49,10 @@ struct Einsum {
   std::string left, right, result;
 };
 
+inline constexpr std::string_view einsum_letters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
 Einsum parse_einsum(const std::string& text);
+std::string to_string(const Einsum& einsum);
 
 }  // namespace fg::ir

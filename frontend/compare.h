@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "frontend/options.h"
+#include "ir/graph.h"
+
+namespace fg {
+
+struct CompareOptions {
+  uint64_t seed = 0;
+  int steps = 2;
+  /// The error allowed in a float, as a share of the largest magnitude in its tensor, or of 1.
+  double tolerance = 2e-4;
+};
+
+/// Runs `candidate` as `options` say, and `reference` in the interpreter, on the same seeded inputs
+/// and states. Describes the first output or state that differs. The two may be the same graph.
+std::optional<std::string> compare_with_interpreter(const ir::Graph& reference,
+                                                    const ir::Graph& candidate,
+                                                    const CompileOptions& options,
+                                                    const CompareOptions& how = {});
+
+}  // namespace fg

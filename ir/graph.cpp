@@ -1,0 +1,34 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+
+#include "ir/error.h"
+
+namespace fg::ir {
+
+Einsum parse_einsum(const std::string& text) {
+  const size_t comma = text.find(',');
+  const size_t arrow = text.find("->");
+  if (arrow == std::string::npos || comma > arrow) {
+    fail("the einsum \"{}\" is not of the form \"ik,kj->ij\"", text);
+  }
+  Einsum einsum{text.substr(0, comma), text.substr(comma + 1, arrow - comma - 1),
+                text.substr(arrow + 2)};
+  for (const std::string* term : {&einsum.left, &einsum.right, &einsum.result}) {
+    for (const char letter : *term) {
+      if (einsum_letters.find(letter) == std::string_view::npos) {
+        fail("the einsum \"{}\" has '{}' where a letter should be", text, letter);
+      }
+      if (std::ranges::count(*term, letter) > 1) {
+        fail("the einsum \"{}\" repeats '{}' within a term", text, letter);
+      }
+    }
+  }
+  return einsum;
+}
+
+std::string to_string(const Einsum& einsum) {
+  return fmt::format("{},{}->{}", einsum.left, einsum.right, einsum.result);
+}
+
+}  // namespace fg::ir

@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(fusegrad VERSION 0.1.0 LANGUAGES C CXX)
 
+option(FUSEGRAD_TRAINING "Build training/, models/ and the command, beyond the DSL" ON)
 option(FUSEGRAD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEGRAD_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -20,6 +21,14 @@ find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 fusegrad_layer(ir PUBLIC fmt::fmt)
 fusegrad_layer(passes PUBLIC fusegrad_ir)
 fusegrad_layer(runtime PUBLIC Threads::Threads)
+
+if(FUSEGRAD_TRAINING)
+  find_package(ICU REQUIRED COMPONENTS uc i18n)
+  find_package(nlohmann_json REQUIRED)
+  find_library(FUSEGRAD_XXHASH xxhash REQUIRED)
+  fusegrad_layer(training PUBLIC fusegrad_ir fusegrad_runtime
+    PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json ${FUSEGRAD_XXHASH})
+endif()
 
 if(FUSEGRAD_TESTS)
   enable_testing()

@@ -11,3 +11,8 @@ function(fusegrad_tests folder)
   fusegrad_warnings(${folder}_tests)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
+
+fusegrad_tests(runtime fusegrad_runtime)
+if(FUSEGRAD_TRAINING)
+  fusegrad_tests(training fusegrad_training)
+endif()

@@ -51,6 +51,9 @@ class SafetensorsFile {
   void read_weights(const std::string& name, const ir::Shape& shape, float* data);
 
  private:
+  void read_header(int64_t file_bytes);
+  void read_exactly(void* data, int64_t bytes);
+
   std::filesystem::path path_;
   std::ifstream stream_;
   Metadata metadata_;

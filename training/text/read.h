@@ -9,14 +9,16 @@
 
 namespace fg::training {
 
-/// Everything in a file or a pipe. Fails with the name and the reason.
+/// Everything in a file or a pipe, up to 2 GB. Fails with the name and the reason.
 std::string read_bytes(const std::filesystem::path& file);
 
-/// Decodes from `encoding`, or from what a byte-order mark says, and ends every line with "\n".
+/// Decodes from `encoding`, or from what a byte-order mark says, and turns CR and CRLF into LF.
 /// Invalid bytes fail with `source` and the line.
-std::string decode_text(std::string bytes, const std::string& encoding, std::string_view source);
+std::string decode_text(std::string_view bytes, const std::string& encoding,
+                        std::string_view source);
 
-/// Composes letters (NFC), except for BPE, whose vocabularies were made without that.
+/// Composes letters (NFC) and turns Unicode's own line ends into LF. Text for BPE stays as it is,
+/// because those vocabularies were made that way.
 std::string normalize(std::string text, TokenKind kind);
 
 }  // namespace fg::training

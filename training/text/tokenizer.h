@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/error.h"
+#include "training/text/string_index.h"
 #include "training/text/vocabulary.h"
 
 namespace fg::training {
@@ -44,6 +45,9 @@ class Tokenizer {
 
  protected:
   explicit Tokenizer(Vocabulary vocabulary) : vocabulary_(std::move(vocabulary)) {}
+
+  /// Numbers the tokens from the id `first` on. Fails if one is there twice.
+  StringIndex index_tokens(int32_t first) const;
 
  private:
   Vocabulary vocabulary_;

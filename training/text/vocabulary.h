@@ -20,6 +20,9 @@ std::string_view name_of(TokenKind kind);
 std::optional<Format> format_named(std::string_view name);
 std::optional<TokenKind> token_kind_named(std::string_view name);
 
+/// GPT-2's one special token.
+inline constexpr std::string_view end_of_text = "<|endoftext|>";
+
 /// All that is needed to turn text into tokens and back. Every string is valid UTF-8.
 struct Vocabulary {
   Format format = Format::lines;
@@ -38,6 +41,9 @@ struct Vocabulary {
 
   bool operator==(const Vocabulary&) const = default;
 };
+
+/// What a character or word vocabulary starts with.
+std::vector<std::string> special_tokens(Format format, TokenKind kind);
 
 /// Sixteen hex digits that tell one vocabulary from another.
 std::string fingerprint(const Vocabulary& vocabulary);

@@ -1,8 +1,12 @@
 #include "runtime/team.h"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime/platform.h"
@@ -17,45 +21,63 @@ using namespace std::chrono_literals;
 /// yields between looks, in case it holds the core that a late one needs. At last it sleeps.
 class Barrier {
  public:
-  explicit Barrier(int size) : size_(size), spins_(size <= usable_cores() ? 64 : 0) {}
+  explicit Barrier(int size) : size_(size), has_cores_(size <= usable_cores()) {}
 
   /// Counts `threads` arrivals, and waits for the rest.
-  void arrive_and_wait(uint32_t threads = 1) {
-    const uint32_t round = round_.load(std::memory_order_relaxed);
-    if (arrived_.fetch_add(threads, std::memory_order_acq_rel) + threads < size_) {
-      wait_past(round);
-      return;
+  void arrive_and_wait(uint64_t threads = 1) {
+    const uint64_t before = arrivals_.fetch_add(threads);
+    const uint64_t goal = (before / size_ + 1) * size_;
+    if (before + threads < goal) {
+      if (!spin_until(goal) && !poll_until(goal)) sleep_until(goal);
+    } else if (sleepers_ > 0) {
+      std::unique_lock{mutex_}.unlock();  // a sleeper that has yet to wait holds the mutex
+      released_.notify_all();
     }
-    arrived_.store(0, std::memory_order_relaxed);
-    round_.store(round + 1);
-    if (sleepers_.load() > 0) round_.notify_all();
   }
 
  private:
-  static constexpr auto patience = 100us;
+  using Clock = std::chrono::steady_clock;
 
-  void wait_past(uint32_t round) {
-    const auto over = [&] { return round_.load(std::memory_order_acquire) != round; };
-    for (int spin = 0; spin < spins_; ++spin) {
-      if (over()) return;
+  bool spin_until(uint64_t goal) const {
+    for (int spin = 0; has_cores_ && spin < 32; ++spin) {
+      if (arrivals_ >= goal) return true;
       spin_pause();
     }
-    const auto deadline = std::chrono::steady_clock::now() + patience;
-    while (std::chrono::steady_clock::now() < deadline) {
-      if (over()) return;
-      std::this_thread::yield();
+    return false;
+  }
+
+  /// A yield to a process that never waits gives away a whole time slice, whereas a sleeper gets
+  /// its core back when it is woken. So a slow yield rules out yielding for a while.
+  bool poll_until(uint64_t goal) {
+    Clock::time_point now = Clock::now();
+    const bool yields = now > no_yields_until_.load(std::memory_order_relaxed);
+    const Clock::time_point deadline = now + (yields ? 100us : has_cores_ ? 10us : 0us);
+    while (now < deadline) {
+      if (arrivals_ >= goal) return true;
+      yields ? std::this_thread::yield() : spin_pause();
+      const Clock::time_point before = std::exchange(now, Clock::now());
+      if (now - before > 500us)
+        no_yields_until_ = now + std::min<Clock::duration>(20 * (now - before), 100ms);
     }
+    return false;
+  }
+
+  /// Not std::atomic::wait, which yields before it sleeps.
+  void sleep_until(uint64_t goal) {
+    std::unique_lock lock(mutex_);
     ++sleepers_;
-    round_.wait(round);
+    released_.wait(lock, [&] { return arrivals_ >= goal; });
     --sleepers_;
   }
 
-  // One cache line, which the last thread to arrive already owns when it releases the others.
-  alignas(128) std::atomic<uint32_t> arrived_ = 0;
-  std::atomic<uint32_t> round_ = 0;
-  std::atomic<uint32_t> sleepers_ = 0;
-  uint32_t size_;
-  int spins_;
+  uint64_t size_;
+  bool has_cores_;
+  std::atomic<Clock::time_point> no_yields_until_{};
+  // The count never resets, so the last arrival is itself the release: one write, not two.
+  alignas(128) std::atomic<uint64_t> arrivals_ = 0;
+  alignas(128) std::atomic<uint32_t> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable released_;
 };
 
 }  // namespace

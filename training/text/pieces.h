@@ -12,7 +12,10 @@ namespace fg::training {
 
 /// The bytes of the character that `text` starts with.
 inline std::string_view first_character(std::string_view text) {
-  return {text.data(), static_cast<size_t>(std::max(1, std::countl_one<uint8_t>(text[0])))};
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) [[likely]]
+    return {text.data(), 1};
+  return {text.data(), static_cast<size_t>(std::countl_one(lead))};
 }
 
 char32_t first_code_point(std::string_view text);

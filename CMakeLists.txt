@@ -27,7 +27,11 @@ if(FUSEGRAD_TRAINING)
   find_package(nlohmann_json REQUIRED)
   find_library(FUSEGRAD_XXHASH xxhash REQUIRED)
   fusegrad_layer(training PUBLIC fusegrad_ir fusegrad_runtime
-    PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json ${FUSEGRAD_XXHASH})
+    PRIVATE ICU::uc ICU::i18n ${FUSEGRAD_XXHASH} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
 endif()
 
 if(FUSEGRAD_TESTS)

@@ -1,3 +1,7 @@
+# What users link: every layer that is built.
+add_library(fusegrad INTERFACE)
+add_library(fusegrad::fusegrad ALIAS fusegrad)
+
 # The warnings that all of the project's own code is held to.
 function(fusegrad_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare
@@ -13,5 +17,7 @@ function(fusegrad_layer folder)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_features(fusegrad_${folder} PUBLIC cxx_std_20)
   target_link_libraries(fusegrad_${folder} ${ARGN})
+  set_target_properties(fusegrad_${folder} PROPERTIES EXPORT_NAME ${folder} POSITION_INDEPENDENT_CODE ON)
   fusegrad_warnings(fusegrad_${folder})
+  target_link_libraries(fusegrad INTERFACE fusegrad_${folder})
 endfunction()

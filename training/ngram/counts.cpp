@@ -82,6 +82,7 @@ Counts count_ngrams(const Corpus& corpus, int context, std::optional<int32_t> bo
 
 std::vector<std::vector<int32_t>> count_predecessors(const Tree& tree) {
   std::vector<std::vector<int32_t>> counts;
+  counts.reserve(tree.levels.size());
   for (const Level& level : tree.levels) counts.emplace_back(level.ngrams.size());
   for (size_t length = 1; length < tree.levels.size(); ++length) {
     const Level& level = tree.levels[length];

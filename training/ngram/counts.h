@@ -45,7 +45,8 @@ struct Tree {
     std::optional<int64_t> index = 0;
     for (size_t length = 0; index;) {
       visit(length, *index);
-      if (++length == levels.size() || (length > history.size() && !boundary)) return;
+      ++length;
+      if (length == levels.size() || (length > history.size() && !boundary)) return;
       const int32_t token = length > history.size() ? *boundary : history[history.size() - length];
       index = index_of(levels[length].contexts, make_key(*index, token));
     }

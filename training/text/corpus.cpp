@@ -64,44 +64,62 @@ std::vector<int64_t> part_sizes(int64_t total, int parts, Format format,
   return sizes;
 }
 
-/// Gives each item to a part with a chance in proportion to the part's open places. That is a
-/// shuffle and a cut, without the memory to hold a permutation.
-std::vector<Corpus> deal_items(std::string_view text, const std::string& source, int parts,
-                               const TextCoding& coding) {
-  int64_t left = 0;
-  for_each_item(text, [&](std::string_view, int32_t) { ++left; });
-  std::vector<int64_t> places = part_sizes(left, parts, Format::lines, source);
+constexpr int8_t blank_line = -1;
 
+/// The part that gets each line. An item goes to a part with a chance in proportion to the part's
+/// open places. That is a shuffle and a cut, without the memory to hold a permutation.
+std::vector<int8_t> deal_lines(std::string_view text, const std::string& source, int parts) {
+  std::vector<int8_t> owners(line_at(text, text.size()), blank_line);
+  for_each_item(text, [&](std::string_view, int32_t line) { owners[line - 1] = 0; });
+  int64_t left = std::ranges::count(owners, 0);
+  std::vector<int64_t> places = part_sizes(left, parts, Format::lines, source);
+  std::mt19937_64 random;  // the standard fixes its default seed and its sequence
+  for (int8_t& part : owners) {
+    if (part == blank_line) continue;
+    for (int64_t draw = random() % left--; draw >= places[part]; ++part) draw -= places[part];
+    --places[part];
+  }
+  return owners;
+}
+
+/// Frees `text` as soon as it can, which lowers the peak of memory.
+std::vector<Corpus> split_list(std::string& text, const std::string& source, int parts,
+                               const TextCoding& coding) {
+  const std::vector<int8_t> owners = deal_lines(text, source, parts);
   const auto close_item = [&](Corpus& corpus) {
     corpus.boundaries.push_back(corpus.size());
     extend_corpus(corpus, [&](int32_t* ids) { return std::fill_n(ids, 1, coding.boundary); });
   };
   std::vector<Corpus> corpora;
-  for (int64_t items : places) {
+  for (int part = 0; part < parts; ++part) {
     Corpus& corpus = corpora.emplace_back(corpus_with_room(source, text.size() + 2));
-    corpus.lines.reserve(items);
-    corpus.boundaries.reserve(items + 1);
+    corpus.boundaries.reserve(std::ranges::count(owners, part) + 1);
     close_item(corpus);
   }
-  std::mt19937_64 random;  // the standard fixes its default seed and its sequence
   for_each_item(text, [&](std::string_view item, int32_t line) {
-    int part = 0;
-    for (int64_t draw = random() % left--; draw >= places[part]; ++part) draw -= places[part];
-    --places[part];
-    extend_corpus(corpora[part], [&](int32_t* ids) { return coding.encode(item, ids); });
-    close_item(corpora[part]);
-    corpora[part].lines.push_back(line);
+    Corpus& corpus = corpora[owners[line - 1]];
+    extend_corpus(corpus, [&](int32_t* ids) { return coding.encode(item, ids); });
+    close_item(corpus);
   });
+  std::string().swap(text);
+  for (Corpus& corpus : corpora) corpus.lines.reserve(corpus.boundaries.size() - 1);
+  for (int32_t line = 1; line <= std::ssize(owners); ++line) {
+    if (owners[line - 1] != blank_line) corpora[owners[line - 1]].lines.push_back(line);
+  }
   return corpora;
 }
 
-/// Cuts a stream in order. The first part stays where it is.
-std::vector<Corpus> cut_stream(const Corpus& whole, int parts) {
-  const std::vector<int64_t> sizes = part_sizes(whole.size(), parts, Format::text, whole.source);
-  std::vector<Corpus> corpora = {{whole.source, whole.memory, whole.tokens.first(sizes[0])}};
+/// Cuts in order, and leaves the first part where it is. Frees `text` too.
+std::vector<Corpus> split_stream(std::string& text, const std::string& source, int parts,
+                                 const TextCoding& coding) {
+  Corpus whole = corpus_with_room(source, text.size());
+  extend_corpus(whole, [&](int32_t* ids) { return coding.encode(text, ids); });
+  std::string().swap(text);
+  const std::vector<int64_t> sizes = part_sizes(whole.size(), parts, Format::text, source);
+  std::vector<Corpus> corpora = {{source, whole.memory, whole.tokens.first(sizes[0])}};
   auto next = whole.tokens.begin() + sizes[0];
   for (int64_t size : std::span(sizes).subspan(1)) {
-    Corpus& corpus = corpora.emplace_back(corpus_with_room(whole.source, size));
+    Corpus& corpus = corpora.emplace_back(corpus_with_room(source, size));
     extend_corpus(corpus, [&](int32_t* ids) { return std::copy_n(next, size, ids); });
     next += size;
   }
@@ -114,11 +132,7 @@ std::vector<Corpus> read_parts(const std::filesystem::path& file, int parts,
   std::string text = decode_text(read_bytes(file), coding.encoding, source);
   text = normalize(std::move(text), coding.kind);
   try {
-    if (coding.format == Format::lines) return deal_items(text, source, parts, coding);
-    Corpus whole = corpus_with_room(source, text.size());
-    extend_corpus(whole, [&](int32_t* ids) { return coding.encode(text, ids); });
-    std::string().swap(text);  // lowers the peak of memory
-    return cut_stream(whole, parts);
+    return (coding.format == Format::lines ? split_list : split_stream)(text, source, parts, coding);
   } catch (const UnknownCharacter& error) {
     fail("{}, line {}: {}", source, line_at(text, error.position - text.data()), error.what());
   }

@@ -14,8 +14,8 @@ namespace fg::training {
 inline std::string_view first_character(std::string_view text) {
   const auto lead = static_cast<uint8_t>(text[0]);
   if (lead < 0x80) [[likely]]
-    return {text.data(), 1};
-  return {text.data(), static_cast<size_t>(std::countl_one(lead))};
+    return text.substr(0, 1);
+  return text.substr(0, std::countl_one(lead));
 }
 
 char32_t first_code_point(std::string_view text);
@@ -33,17 +33,18 @@ std::string_view trim(std::string_view text);
 /// Calls `visit` with each word, or else with each character.
 template <class Visit>
 void for_each_piece(std::string_view text, TokenKind kind, Visit visit) {
-  const char* word = text.data();
-  for (std::string_view character; !text.empty(); text.remove_prefix(character.size())) {
-    character = first_character(text);
+  size_t word = 0;
+  for (size_t at = 0; at < text.size();) {
+    const std::string_view character = first_character(text.substr(at));
     if (kind != TokenKind::word) {
       visit(character);
     } else if (starts_with_space(character)) {
-      if (word != text.data()) visit(std::string_view(word, text.data()));
-      word = text.data() + character.size();
+      if (word < at) visit(text.substr(word, at - word));
+      word = at + character.size();
     }
+    at += character.size();
   }
-  if (kind == TokenKind::word && word != text.data()) visit(std::string_view(word, text.data()));
+  if (kind == TokenKind::word && word < text.size()) visit(text.substr(word));
 }
 
 /// Calls `visit` with each line that is not blank, without its outer spaces, and with its number.

@@ -5,6 +5,7 @@
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -66,9 +67,7 @@ void replace_line_end(std::string& text, std::string_view line_end) {
     const size_t line = found + line_end.size();
     found = text.find(line_end, line);
     *out++ = '\n';
-    const size_t length = std::min(found, text.size()) - line;
-    std::memmove(out, text.data() + line, length);
-    out += length;
+    out = std::copy(text.data() + line, text.data() + std::min(found, text.size()), out);
   }
   text.resize(out - text.data());
 }

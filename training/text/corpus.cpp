@@ -132,7 +132,8 @@ std::vector<Corpus> read_parts(const std::filesystem::path& file, int parts,
   std::string text = decode_text(read_bytes(file), coding.encoding, source);
   text = normalize(std::move(text), coding.kind);
   try {
-    return (coding.format == Format::lines ? split_list : split_stream)(text, source, parts, coding);
+    return (coding.format == Format::lines ? split_list : split_stream)(text, source, parts,
+                                                                        coding);
   } catch (const UnknownCharacter& error) {
     fail("{}, line {}: {}", source, line_at(text, error.position - text.data()), error.what());
   }

@@ -6,6 +6,16 @@
 
 namespace fg::ir {
 
+bool passes_gradient(const Node& node) {
+  return node.type.dtype == DType::f32 && node.op != Op::stop_gradient && node.op != Op::floor;
+}
+
+std::optional<IdRange> id_range(const Graph& graph, const Node& node) {
+  if (node.op == Op::check) return IdRange{node.operands[0], node.integers[0]};
+  if (node.op != Op::gather && !is_scatter(node.op)) return std::nullopt;
+  return IdRange{node.operands[1], graph[node.operands[0]].type.shape[0]};
+}
+
 Einsum parse_einsum(const std::string& text) {
   const size_t comma = text.find(',');
   const size_t arrow = text.find("->");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,17 @@ struct Graph {
   const Node& operator[](NodeId id) const { return nodes[id]; }
   NodeId size() const { return static_cast<NodeId>(nodes.size()); }
 };
+
+/// Whether a small change in an operand can change the result.
+bool passes_gradient(const Node& node);
+
+/// The operand of a check, gather or scatter whose elements must be in [0, bound).
+struct IdRange {
+  NodeId ids = 0;
+  int64_t bound = 0;
+};
+
+std::optional<IdRange> id_range(const Graph& graph, const Node& node);
 
 /// The three terms of a contraction's einsum.
 struct Einsum {

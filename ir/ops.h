@@ -80,6 +80,7 @@ struct OpInfo {
 const OpInfo& info(Op op);
 std::optional<Op> op_named(std::string_view name);
 
+inline bool is_named_leaf(Op op) { return op == Op::input || op == Op::state; }
 inline bool is_elementwise(Op op) { return info(op).kind == OpKind::elementwise; }
 inline bool is_view(Op op) { return info(op).kind == OpKind::view; }
 inline bool is_comparison(Op op) { return op >= Op::eq && op <= Op::le; }

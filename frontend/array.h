@@ -23,7 +23,7 @@ using ir::Type;
 inline constexpr DType boolean = DType::boolean, i32 = DType::i32, u32 = DType::u32,
                        i64 = DType::i64, f32 = DType::f32;
 
-/// The C++ types that hold elements. A uint8_t stands for a bool, and must be 0 or 1.
+/// The C++ types that hold elements. A uint8_t stands for a bool.
 template <class T>
 concept Element =
     std::is_same_v<T, bool> || std::is_same_v<T, uint8_t> || std::is_same_v<T, int32_t> ||

@@ -14,6 +14,9 @@ struct CompareOptions {
   int steps = 2;
   /// The error allowed in a float, as a share of the largest magnitude in its tensor, or of 1.
   double tolerance = 2e-4;
+  /// The reference's gradients come from central differences if those compute no more elements
+  /// than this, and otherwise from autodiff.
+  double difference_budget = 3e7;
 };
 
 /// Runs `candidate` as `options` say, and `reference` in the interpreter, on the same seeded inputs

@@ -77,7 +77,7 @@ Tensor cumsum(const Arg& x, int axis = -1);
 
 /// NumPy's: the last two axes are matrices, and the others broadcast.
 Tensor matmul(const Arg& a, const Arg& b);
-/// As in "bik,bjk->bij". The arrow is required, and no letter repeats within a term.
+/// As in "bik,bjk->bij" or "...k,jk->...j". The arrow is required; no term repeats a letter.
 Tensor einsum(std::string_view equation, const Arg& a, const Arg& b);
 
 // Joining and cutting.

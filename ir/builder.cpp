@@ -1,6 +1,7 @@
 #include "ir/builder.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/verify.h"
 
@@ -66,9 +67,8 @@ NodeId Builder::reshape(NodeId x, const Shape& to) {
 }
 
 NodeId Builder::permute(NodeId x, std::vector<int64_t> axes) {
-  Node node{Op::permute, {}, {x}, std::move(axes)};
-  node.type = type_of(node);
-  return std::ranges::is_sorted(node.integers) ? x : add(std::move(node));
+  const auto unmoved = std::views::iota(int64_t{0}, std::ssize(shape(x)));
+  return std::ranges::equal(axes, unmoved) ? x : add({Op::permute, {}, {x}, std::move(axes)});
 }
 
 NodeId Builder::broadcast(NodeId x, const Shape& to) {

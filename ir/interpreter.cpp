@@ -19,9 +19,6 @@ class Interpreter {
     std::vector<int> uses = use_counts(graph_);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.type.elements() > max_interpreted_elements) {
-        fail("{} is too large for the interpreter", to_string(node.type));
-      }
       if (const auto bad = bad_id(node)) return {.bad_id = bad};
       values_[id] = is_named_leaf(node.op) ? read(node) : computed(id);
       if (observe) observe(id, values_[id]);
@@ -88,7 +85,16 @@ class Interpreter {
 
 }  // namespace
 
+void require_interpretable(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.type.elements() > max_interpreted_elements) {
+      fail("{} is too large for the interpreter", to_string(node.type));
+    }
+  }
+}
+
 Interpretation interpret(const Graph& graph, const LeafReader& read, const Observer& observe) {
+  require_interpretable(graph);
   return Interpreter(graph).run(read, observe);
 }
 

@@ -12,6 +12,9 @@ namespace fg::ir {
 
 inline constexpr int64_t max_interpreted_elements = int64_t{1} << 27;
 
+/// Throws if a tensor is larger than that.
+void require_interpretable(const Graph& graph);
+
 struct BadId {
   int64_t id = 0;
   int64_t bound = 0;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "frontend/options.h"
+#include "ir/graph.h"
+#include "runtime/executable.h"
+
+namespace fg {
+
+/// Compiles a traced graph for the device that `options` name.
+std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
+                                                     const runtime::Bindings& bindings,
+                                                     const CompileOptions& options);
+
+}  // namespace fg

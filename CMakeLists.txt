@@ -21,6 +21,7 @@ find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 fusegrad_layer(ir PUBLIC fmt::fmt)
 fusegrad_layer(passes PUBLIC fusegrad_ir)
 fusegrad_layer(runtime PUBLIC Threads::Threads)
+fusegrad_layer(frontend PUBLIC fusegrad_passes fusegrad_runtime)
 
 if(FUSEGRAD_TRAINING)
   find_package(ICU REQUIRED COMPONENTS uc i18n)

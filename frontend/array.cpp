@@ -36,11 +36,26 @@ void print_part(const Array& array, size_t axis, int64_t offset, std::string& te
   text += ']';
 }
 
+runtime::Memory memory_for(const Type& type) {
+  ir::verify(type.shape);
+  try {
+    return runtime::Memory(type.bytes());
+  } catch (const std::bad_alloc&) {
+    fail("there is no memory for {}, which takes {} MB", ir::to_string(type), type.bytes() >> 20);
+  }
+}
+
 }  // namespace
 
-Array::Array(Type type) : type_(std::move(type)) {
+Array::Array(const Type& type) : Array(type, memory_for(type)) {}
+
+Array::Array(Type type, runtime::Memory memory)
+    : type_(std::move(type)), memory_(std::move(memory)) {
   ir::verify(type_.shape);
-  memory_ = runtime::Memory(type_.bytes());
+  size_ = type_.bytes();
+  if (size_ > memory_.size()) {
+    fail("{} does not fit in {} bytes", ir::to_string(type_), memory_.size());
+  }
 }
 
 Array Array::clone() const {

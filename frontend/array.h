@@ -41,18 +41,20 @@ class Array {
  public:
   Array() = default;
   /// Filled with zeros.
-  explicit Array(Type type);
+  explicit Array(const Type& type);
+  /// The elements at the start of `memory`, without a copy.
+  Array(Type type, runtime::Memory memory);
 
   const Type& type() const { return type_; }
   DType dtype() const { return type_.dtype; }
   const Shape& shape() const { return type_.shape; }
-  std::span<std::byte> bytes() const { return {memory_.data(), memory_.size()}; }
+  std::span<std::byte> bytes() const { return {memory_.data(), size_}; }
 
   /// The elements, to read or write in place. Throws if T is not their type.
   template <Element T = float>
   std::span<T> span() const {
     require_dtype(dtype_of<T>);
-    return {reinterpret_cast<T*>(memory_.data()), memory_.size() / sizeof(T)};
+    return {reinterpret_cast<T*>(memory_.data()), size_ / sizeof(T)};
   }
 
   template <Element T = float>
@@ -75,6 +77,7 @@ class Array {
 
   Type type_;
   runtime::Memory memory_;
+  size_t size_ = 0;  // in bytes
 };
 
 /// The caller's own elements, borrowed for one call: a vector, span or array, or a single number.

@@ -69,8 +69,8 @@ runtime::Bindings bindings_of(const Tensors& tensors) {
   runtime::Bindings bindings;
   for (const auto& [key, array] : tensors) {
     const auto& [kind, name] = key;
-    auto& names = kind == "input" ? bindings.inputs
-                                  : (kind == "state" ? bindings.states : bindings.outputs);
+    auto& names =
+        kind == "input" ? bindings.inputs : (kind == "state" ? bindings.states : bindings.outputs);
     names[name] = array.bytes().data();
   }
   return bindings;

@@ -95,7 +95,8 @@ Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step) {
   // Slices, unlike a gather, have gradients that need no scatter.
   step = std::min(step, x.size(axis));
   const int64_t count = (x.size(axis) - size) / step + 1;
-  const Tensor padded = pad(x, axis, 0, std::max<int64_t>(0, size - 1 + count * step - x.size(axis)));
+  const Tensor padded =
+      pad(x, axis, 0, std::max<int64_t>(0, size - 1 + count * step - x.size(axis)));
   std::vector<Tensor> taps;
   for (int64_t i = 0; i < size; ++i) {
     const Tensor strides = padded.slice(axis, i, i + count * step).unflatten(axis, {count, step});

@@ -121,7 +121,8 @@ Tensor log_softmax(const Arg& x, int axis) {
 }
 
 Tensor cross_entropy(const Arg& logits, const Arg& targets, const CrossEntropyOptions& options) {
-  if (logits.dim() == 0 || Shape(logits.shape().begin(), logits.shape().end() - 1) != targets.shape()) {
+  if (logits.dim() == 0 ||
+      Shape(logits.shape().begin(), logits.shape().end() - 1) != targets.shape()) {
     logits.trace().fail("cross_entropy: logits of {} do not suit targets of {}",
                         ir::to_string(logits.shape()), ir::to_string(targets.shape()));
   }

@@ -58,7 +58,8 @@ class Minimizer {
 
     for (size_t i = 0; i < parameters.size(); ++i) {
       const auto& [name, parameter] = parameters[i];
-      const Tensor change = optimizer_.change(descent(parameters[i], gradients[i].tensor, rate, count));
+      const Tensor change =
+          optimizer_.change(descent(parameters[i], gradients[i].tensor, rate, count));
       const bool decays = optimizer_.weight_decay > 0 && parameter.dim() >= 2;
       update_when_due(parameter, (decays ? parameter * shrink : parameter) - change);
     }
@@ -183,7 +184,8 @@ Schedule cosine(double last) {
 Schedule inverse(double decay_rate) {
   require_non_negative("the decay rate", decay_rate);
   return [=](const Tensor& done, const Tensor&) {
-    return 1 / (1 + done.graph().setting(setting::decay_rate, static_cast<float>(decay_rate)) * done);
+    return 1 /
+           (1 + done.graph().setting(setting::decay_rate, static_cast<float>(decay_rate)) * done);
   };
 }
 

@@ -22,6 +22,7 @@ struct Feed {
 class Results {
  public:
   const Array& operator[](std::string_view name) const;
+  const Array& operator[](const char* name) const { return (*this)[std::string_view(name)]; }
   /// The first output.
   const Array& front() const;
   /// The first output, which must be one f32.

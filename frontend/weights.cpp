@@ -95,22 +95,34 @@ struct Weights::Store {
 
   std::map<std::string, Entry, std::less<>> entries;
   std::vector<std::string> order;
+  Initializer initializer = [](const std::string&, Role, const Array& array, const Init& init,
+                               uint64_t key) { init(array, key); };
 };
 
 Weights::Weights(int64_t seed) : store_(std::make_shared<Store>()) {
   const Array array({i64, {}});
   array.span<int64_t>()[0] = seed;
-  store_->entries[setting::seed] = {array, Role::optimizer};
-  store_->order.emplace_back(setting::seed);
+  adopt(setting::seed, array, Role::optimizer);
+}
+
+void Weights::adopt(const std::string& name, const Array& array, Role role) {
+  if (name.empty()) fail("a tensor needs a name");
+  if (!store_->entries.emplace(name, Store::Entry{array, role}).second) {
+    fail("the weights already have a tensor \"{}\"", name);
+  }
+  store_->order.push_back(name);
+}
+
+void Weights::initialize_with(Initializer initializer) {
+  store_->initializer = std::move(initializer);
 }
 
 Array Weights::declare(const std::string& name, const Type& type, Role role, const Init& init) {
-  if (name.empty()) fail("a tensor needs a name");
   if (!contains(name)) {
     const Array array(type);
-    if (init) init(array, key_of((*this)[setting::seed].item<int64_t>(), name));
-    store_->entries[name] = {array};
-    store_->order.push_back(name);
+    const uint64_t key = key_of((*this)[setting::seed].item<int64_t>(), name);
+    store_->initializer(name, role, array, init ? init : init::zeros(), key);
+    adopt(name, array, role);
   }
   Store::Entry& entry = store_->at(name);
   if (entry.array.type() != type) {

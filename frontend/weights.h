@@ -35,6 +35,10 @@ enum class Role : uint8_t {
   data,       // never saved: data sets, constant tables, caches
 };
 
+/// Stands in for the call `init(array, key)`, for example to read the elements from a file.
+using Initializer = std::function<void(const std::string& name, Role role, const Array& array,
+                                       const Init& init, uint64_t key)>;
+
 /// Named tensors that outlive graphs and programs, so that training, evaluation and decoding share
 /// them. A tensor never moves or changes its type. Copies of a `Weights` are the same store.
 class Weights {
@@ -45,6 +49,11 @@ class Weights {
   /// The tensor of that name: the one that exists, whose type must agree, or else a new one.
   Array declare(const std::string& name, const Type& type, Role role,
                 const Init& init = init::zeros());
+
+  /// Adds a new tensor that shares the elements of `array`.
+  void adopt(const std::string& name, const Array& array, Role role);
+  /// From now on `declare` leaves the filling of each new tensor to `initializer`.
+  void initialize_with(Initializer initializer);
 
   bool contains(std::string_view name) const;
   /// The live elements: programs see what is written to them.

@@ -27,8 +27,18 @@ if(FUSEGRAD_TRAINING)
   find_package(ICU REQUIRED COMPONENTS uc i18n)
   find_package(nlohmann_json REQUIRED)
   find_library(FUSEGRAD_XXHASH xxhash REQUIRED)
-  fusegrad_layer(training PUBLIC fusegrad_ir fusegrad_runtime
+  find_package(CLI11 REQUIRED)
+  fusegrad_layer(training PUBLIC fusegrad_frontend
     PRIVATE ICU::uc ICU::i18n ${FUSEGRAD_XXHASH} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  fusegrad_layer(models PUBLIC fusegrad_training)
+  fusegrad_layer(cli PUBLIC fusegrad_training PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
+  set_source_files_properties(cli/dispatch.cpp PROPERTIES
+    COMPILE_DEFINITIONS FUSEGRAD_VERSION="${PROJECT_VERSION}")
+
+  add_executable(fusegrad_command cli/main.cpp)
+  set_target_properties(fusegrad_command PROPERTIES OUTPUT_NAME fusegrad)
+  target_link_libraries(fusegrad_command PRIVATE fusegrad_cli fusegrad_models)
+  fusegrad_warnings(fusegrad_command)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

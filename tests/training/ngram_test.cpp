@@ -101,12 +101,11 @@ TEST_P(EachSmoothing, LearnsASourceOfCoinFlips) {
 TEST_P(EachSmoothing, LoadsWhatItSavedAndNothingElse) {
   const TextData data = load(stepping_words(30, 1), stepping_words(10, 2));
   const Model model = Model::fit(data, 9, GetParam());
-  model.save(folder / "model");
-  SafetensorsFile file(folder / "model");
-  const Model loaded = Model::load(file, data.tokenizer->vocabulary());
+  const std::vector<TensorView> tensors = model.tensors();
+  const Model loaded = Model::load(tensors, data.tokenizer->vocabulary());
   EXPECT_EQ(loaded.losses(data.val), model.losses(data.val));
   EXPECT_EQ(loaded.context(), 9);
-  EXPECT_THAT([&] { Model::load(file, {.tokens = {"\n", "a"}}); }, fails_with("damaged"));
+  EXPECT_THAT([&] { Model::load(tensors, {.tokens = {"\n", "a"}}); }, fails_with("damaged"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Ngram, EachSmoothing,

@@ -9,7 +9,9 @@ namespace fg::training::ngram {
 namespace {
 
 template <class T>
-constexpr ir::DType stored_dtype = std::is_same_v<T, float> ? ir::DType::f32 : ir::DType::i64;
+constexpr ir::DType stored_dtype = std::is_same_v<T, float>     ? ir::DType::f32
+                                   : std::is_same_v<T, int32_t> ? ir::DType::i32
+                                                                : ir::DType::i64;
 
 std::string tensor_name(size_t length, std::string_view part) {
   return fmt::format("levels.{}.{}", length, part);
@@ -20,11 +22,13 @@ TensorView view_of(std::string name, const std::vector<T>& values) {
   return {std::move(name), {stored_dtype<T>, {std::ssize(values)}}, values.data()};
 }
 
+/// Empty if there is no such tensor.
 template <class T>
-std::vector<T> read_vector(SafetensorsFile& file, const std::string& name) {
-  std::vector<T> values(ir::element_count(file.entry(name).shape));
-  file.read(name, view_of(name, values).type, values.data());
-  return values;
+std::vector<T> read_vector(std::span<const TensorView> tensors, const std::string& name) {
+  const auto view = std::ranges::find(tensors, name, &TensorView::name);
+  if (view == tensors.end() || view->type.dtype != stored_dtype<T>) return {};
+  const auto* first = static_cast<const T*>(view->data);
+  return {first, first + view->type.elements()};
 }
 
 bool is_sound(const Level& level, const Terms& terms, int32_t vocabulary) {
@@ -61,18 +65,21 @@ Model Model::fit(const TextData& data, int64_t context, Smoothing smoothing) {
   return {std::move(counts.tree), std::move(terms), vocabulary.size()};
 }
 
-Model Model::load(SafetensorsFile& file, const Vocabulary& vocabulary) {
-  int32_t context = 0;
-  file.read("context", {ir::DType::i32, {}}, &context);
+Model Model::load(std::span<const TensorView> tensors, const Vocabulary& vocabulary) {
+  const std::vector<int32_t> stored = read_vector<int32_t>(tensors, "context");
+  const int32_t context = stored.empty() ? -1 : stored.front();
+  const auto has_level = [&](int length) {
+    return std::ranges::count(tensors, tensor_name(length, "contexts"), &TensorView::name) > 0;
+  };
   Model model({context, vocabulary.boundary()}, {}, vocabulary.size());
-  for (int length = 0; length == 0 || file.entries().contains(tensor_name(length, "contexts"));
+  for (int length = 0; length == 0 || has_level(length);
        ++length) {
-    Level level{read_vector<Key>(file, tensor_name(length, "contexts")),
-                read_vector<Key>(file, tensor_name(length, "ngrams"))};
-    Terms terms{read_vector<float>(file, tensor_name(length, "backoffs")),
-                read_vector<float>(file, tensor_name(length, "shares"))};
+    Level level{read_vector<Key>(tensors, tensor_name(length, "contexts")),
+                read_vector<Key>(tensors, tensor_name(length, "ngrams"))};
+    Terms terms{read_vector<float>(tensors, tensor_name(length, "backoffs")),
+                read_vector<float>(tensors, tensor_name(length, "shares"))};
     if (length > context || !is_sound(level, terms, vocabulary.size())) {
-      fail("{} is damaged: level {} is no table over {} tokens", file.path().string(), length,
+      fail("the n-grams are damaged: level {} is no table over {} tokens", length,
            vocabulary.size());
     }
     model.tree_.levels.push_back(std::move(level));
@@ -81,7 +88,7 @@ Model Model::load(SafetensorsFile& file, const Vocabulary& vocabulary) {
   return model;
 }
 
-void Model::save(const std::filesystem::path& file, const Metadata& metadata) const {
+std::vector<TensorView> Model::tensors() const {
   std::vector<TensorView> tensors = {{"context", {ir::DType::i32, {}}, &tree_.context}};
   for (size_t length = 0; length < terms_.size(); ++length) {
     tensors.push_back(view_of(tensor_name(length, "contexts"), tree_.levels[length].contexts));
@@ -89,7 +96,7 @@ void Model::save(const std::filesystem::path& file, const Metadata& metadata) co
     tensors.push_back(view_of(tensor_name(length, "backoffs"), terms_[length].backoffs));
     tensors.push_back(view_of(tensor_name(length, "shares"), terms_[length].shares));
   }
-  write_safetensors(file, tensors, metadata);
+  return tensors;
 }
 
 int64_t Model::parameters() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <vector>
 
@@ -24,8 +23,9 @@ class Model {
   /// Counts the training split, and fits the smoothing's constants to the validation split.
   static Model fit(const TextData& data, int64_t context, Smoothing smoothing);
 
-  static Model load(SafetensorsFile& file, const Vocabulary& vocabulary);
-  void save(const std::filesystem::path& file, const Metadata& metadata = {}) const;
+  /// Views of all that the model holds, and the model that such tensors describe.
+  std::vector<TensorView> tensors() const;
+  static Model load(std::span<const TensorView> tensors, const Vocabulary& vocabulary);
 
   int context() const { return tree_.context; }
   /// The number of terms that it holds.

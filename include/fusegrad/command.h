@@ -1,0 +1,6 @@
+// The DSL, and what it takes to give one's own model the whole command line.
+#pragma once
+
+#include "cli/main.h"
+#include "fusegrad/fusegrad.h"
+#include "training/language/objectives.h"

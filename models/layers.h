@@ -1,0 +1,34 @@
+// Layers that declare their own parameters, under PyTorch's names and in its shapes.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "frontend/graph.h"
+
+namespace fg::models {
+
+/// A place in a model's tree of names: `(Module(graph) / "h" / 0 / "ln_1").layer_norm(x)` declares
+/// "h.0.ln_1.weight" and "h.0.ln_1.bias".
+class Module {
+ public:
+  explicit Module(Graph graph, std::string name = "")
+      : graph_(std::move(graph)), name_(std::move(name)) {}
+
+  Module operator/(const std::string& child) const;
+  Module operator/(int64_t index) const { return *this / std::to_string(index); }
+  const std::string& name() const { return name_; }
+
+  Tensor weight(const Shape& shape, const Init& init) const;
+  Tensor bias(int64_t size) const;
+
+  /// The weight starts with a deviation of gain / sqrt(inputs), and the bias at zero.
+  Tensor linear(const Tensor& x, int64_t outputs, double gain = 1) const;
+  Tensor layer_norm(const Tensor& x) const;
+
+ private:
+  Graph graph_;
+  std::string name_;
+};
+
+}  // namespace fg::models

@@ -1,0 +1,67 @@
+#include "models/transformer.h"
+
+#include <cmath>
+
+#include "frontend/nn.h"
+#include "frontend/random.h"
+
+namespace fg::models {
+
+Options transformer_options() {
+  return {
+      option::size("embedding", "The width of the model"),
+      option::size("layers", "Transformer blocks").between(1, 1000),
+      option::size("heads", "Attention heads"),
+      option::size("kv-heads", "Heads of keys and values, which groups of heads share"),
+      option::fraction("dropout", "The share of activations that training drops").adjustable(),
+  };
+}
+
+void settle_heads(Settings& settings) {
+  const int64_t width = settings.integer("embedding"), heads = settings.integer("heads");
+  settings.suggest("kv-heads", heads);
+  if (width % heads != 0) fail("--heads {} does not divide --embedding {}", heads, width);
+  const int64_t shared = settings.integer("kv-heads");
+  if (heads % shared != 0) fail("--kv-heads {} does not divide --heads {}", shared, heads);
+}
+
+Block::Block(const Settings& settings, bool training)
+    : layers(settings.integer("layers")),
+      heads(settings.integer("heads")),
+      kv_heads(settings.integer("kv-heads")),
+      dropout(training ? settings.real("dropout") : 0) {}
+
+Tensor Block::operator()(const Module& module, Tensor x) const {
+  x += self_attention(module / "attn", (module / "ln_1").layer_norm(x));
+  return x + feed_forward(module / "mlp", (module / "ln_2").layer_norm(x));
+}
+
+Tensor Block::self_attention(const Module& module, const Tensor& x) const {
+  const int64_t width = x.size(-1), head = width / heads, shared = kv_heads * head;
+  const std::vector<Tensor> parts =
+      split((module / "c_attn").linear(x, width + 2 * shared), {width, shared, shared}, -1);
+  const auto heads_of = [&](const Tensor& part) { return part.unflatten(-1, {-1, head}); };
+  const auto rotated = [&](const Tensor& part) {
+    return rotation.defined() ? rotary(part, rotation.unsqueeze(-1)) : part;
+  };
+  const auto all = [&](const std::string& name, const Tensor& part) {
+    return remember ? remember((module / name).name(), part) : part;
+  };
+  const Tensor q = rotated(heads_of(parts[0])).transpose(1, 2);
+  const Tensor k = all("keys", rotated(heads_of(parts[1]))).transpose(1, 2);
+  const Tensor v = all("values", heads_of(parts[2])).transpose(1, 2);
+  const Tensor mixed = scaled_dot_product_attention(q, k, v, {.mask = mask, .dropout = dropout});
+  return project_back(module, mixed.transpose(1, 2).flatten(2), width);
+}
+
+Tensor Block::feed_forward(const Module& module, const Tensor& x) const {
+  const int64_t width = x.size(-1);
+  return project_back(module, gelu_tanh((module / "c_fc").linear(x, 4 * width)), width);
+}
+
+/// The gain keeps the sum of all the blocks' contributions as large as one would be.
+Tensor Block::project_back(const Module& module, const Tensor& x, int64_t width) const {
+  return fg::dropout((module / "c_proj").linear(x, width, 1 / std::sqrt(2.0 * layers)), dropout);
+}
+
+}  // namespace fg::models

@@ -1,0 +1,85 @@
+#include "training/analysis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace fg::training {
+namespace {
+
+std::vector<float> losses_on(const Trained& trained, const Dataset& data) {
+  Network network = trained.network();
+  return trained.task->evaluate(network, data, all_targets).losses;
+}
+
+/// The losses of a weighted mean of two models' probabilities. A model with a longer context may
+/// have left out the first targets, so the two are aligned at their ends.
+std::vector<float> mix_losses(std::span<const float> first, std::span<const float> second,
+                              double share_of_second) {
+  std::vector<float> mixed(std::min(first.size(), second.size()));
+  first = first.last(mixed.size());
+  second = second.last(mixed.size());
+  for (size_t i = 0; i < mixed.size(); ++i) {
+    const double a = std::log1p(-share_of_second) - first[i];
+    const double b = std::log(share_of_second) - second[i];
+    mixed[i] = -(std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))));
+  }
+  return mixed;
+}
+
+List score_items(const std::vector<Item>& items, std::span<const float> losses) {
+  List rows;
+  for (const Item& item : items) {
+    const double total = std::accumulate(losses.begin(), losses.begin() + item.targets, 0.0);
+    losses = losses.subspan(item.targets);
+    rows.emplace_back(Record{{"line", item.line},
+                             {"tokens", item.targets},
+                             {"loss", total / item.targets},
+                             {"text", item.text}});
+  }
+  return rows;
+}
+
+}  // namespace
+
+Options scoring_options() {
+  return {
+      option::flag("per-item", "Also score each line"),
+      option::text("mix", "Average the probabilities with this other run's"),
+      option::real("mix-share", "The other run's share in that").between(0, 1).or_else(0.5),
+  };
+}
+
+Record score(const Models& models, const Settings& settings) {
+  const Trained trained(settings.text("RUN"), models, settings);
+  const std::unique_ptr<Dataset> data = trained.task->read(settings.text("DATA"), trained.settings);
+  const std::vector<Item> items = settings.flag("per-item") ? data->items() : std::vector<Item>();
+  std::optional<Trained> other;
+  if (settings.has("mix")) {
+    other.emplace(settings.text("mix"), models, settings);
+    if (other->task->vocabulary_fingerprint() != trained.task->vocabulary_fingerprint()) {
+      fail("--mix needs the same vocabulary in {} as in {}", settings.text("mix"),
+           settings.text("RUN"));
+    }
+  }
+
+  std::vector<float> losses = losses_on(trained, *data);
+  if (other) {
+    const auto same_data = other->task->read(settings.text("DATA"), other->settings);
+    losses = mix_losses(losses, losses_on(*other, *same_data), settings.real("mix-share"));
+  }
+  const Evaluation evaluation = trained.task->summarize(std::move(losses));
+  Record report = evaluation.measures;
+  report.set("tokens", evaluation.losses.size());
+  if (!items.empty()) report.set("items", score_items(items, evaluation.losses));
+  return report;
+}
+
+List sample(const Models& models, const Settings& given, const Stream& stream) {
+  const Trained trained(given.text("RUN"), models, given);
+  Network network = trained.network();
+  return trained.task->sample(network, resolve(trained.model->objective.sample_options, given),
+                              stream);
+}
+
+}  // namespace fg::training

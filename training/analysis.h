@@ -1,0 +1,17 @@
+// Questions to ask of a trained model.
+#pragma once
+
+#include "training/trained.h"
+
+namespace fg::training {
+
+/// Scores the file "DATA" with the run "RUN". `settings` hold `scoring_options`, and any of
+/// `trained_options`.
+Record score(const Models& models, const Settings& settings);
+Options scoring_options();
+
+/// Samples from the run "RUN". `given` holds choices among its objective's sample options and
+/// `trained_options`.
+List sample(const Models& models, const Settings& given, const Stream& stream);
+
+}  // namespace fg::training

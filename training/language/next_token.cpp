@@ -1,0 +1,107 @@
+// Models that see a fixed number of tokens and predict one.
+#include <algorithm>
+
+#include "frontend/ops.h"
+#include "training/language/language_task.h"
+
+namespace fg::training {
+namespace {
+
+struct WindowModel {
+  std::function<Prediction(const Tokens&)> forward;
+  TokenLoss loss;
+};
+
+/// An example is one target with the tokens before it.
+class WindowSet : public TokenSet {
+ public:
+  WindowSet(NamedCorpus text, WindowModel model)
+      : TokenSet(std::move(text)), model_(std::move(model)) {}
+
+  int64_t examples(const Settings& settings, Phase /*phase*/) const override {
+    return corpus().size() - first_target(context_of(settings));
+  }
+
+  Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const override {
+    const Graph graph = indices.graph();
+    const int64_t context = context_of(settings);
+    const Tensor targets = indices + first_target(context);
+    Tensor places = targets.unsqueeze(1) + (graph.arange(context) - context);
+    // Whatever lies before an item reads as the boundary that opens it.
+    if (has_items()) places = maximum(places, item_starts(graph)[indices].unsqueeze(1));
+
+    const Tensor tokens = stream(graph);
+    const Tokens input{tokens[places], vocabulary_size(), settings, phase == Phase::training};
+    return losses_of(model_.forward(input), tokens[targets], model_.loss, settings, phase);
+  }
+
+ private:
+  /// For each example, the place of the boundary that opens its item.
+  Tensor item_starts(const Graph& graph) const {
+    const auto fill = [this](const Array& array, uint64_t /*key*/) {
+      const std::vector<int32_t>& boundaries = corpus().boundaries;
+      const auto starts = array.span<int32_t>().begin();
+      for (int64_t i = 0; i < corpus().items(); ++i) {
+        std::fill(starts + boundaries[i], starts + boundaries[i + 1], boundaries[i]);
+      }
+    };
+    return graph.state(name() + ".item_starts", i32, {targets()}, fill, Role::data);
+  }
+
+  WindowModel model_;
+};
+
+class WindowPredictor : public Predictor {
+ public:
+  WindowPredictor(Program& program, int64_t context, int32_t padding)
+      : program_(program), context_(context), padding_(padding) {}
+
+  std::span<const float> next(const Histories& histories) override {
+    std::vector<int32_t> ids;
+    for (const std::vector<int32_t>& history : histories) {
+      std::ranges::copy(last_tokens(history, context_, padding_), std::back_inserter(ids));
+    }
+    return program_({{"ids", ids}}).front().span();
+  }
+
+ private:
+  Program& program_;
+  int64_t context_;
+  int32_t padding_;
+};
+
+class WindowTask : public LanguageTask {
+ public:
+  WindowTask(const std::optional<Record>& vocabulary, WindowModel model)
+      : LanguageTask(vocabulary), model_(std::move(model)) {}
+
+  std::unique_ptr<Predictor> predictor(Network& network, const Workload& work) const override {
+    const int64_t context = context_of(network.settings());
+    Program& program = network.program(fmt::format("predict {}", work.batch), [&](const Graph& g) {
+      const Tensor ids = g.input("ids", i32, {work.batch, context});
+      return Outputs{{"logits", model_.forward({ids, vocabulary_size(), network.settings()}).logits}};
+    });
+    return std::make_unique<WindowPredictor>(program, context, work.padding);
+  }
+
+ private:
+  std::unique_ptr<Dataset> dataset(NamedCorpus text) const override {
+    return std::make_unique<WindowSet>(std::move(text), model_);
+  }
+
+  WindowModel model_;
+};
+
+}  // namespace
+}  // namespace fg::training
+
+namespace fg {
+
+Objective next_token(std::function<Prediction(const Tokens&)> forward, TokenLoss loss) {
+  const training::WindowModel model{std::move(forward), std::move(loss)};
+  return training::language_objective([model](const std::optional<Record>& vocabulary) {
+    return std::make_unique<training::WindowTask>(vocabulary, model);
+  });
+}
+
+}  // namespace fg

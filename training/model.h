@@ -1,0 +1,62 @@
+// What a model tells the command about itself.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "training/checkpoint.h"
+#include "training/options.h"
+
+namespace fg {
+
+namespace training {
+class Task;
+}
+
+/// What a model may base its defaults on.
+struct DataSize {
+  int64_t classes = 0;  // such as the tokens of the vocabulary
+  int64_t targets = 0;  // the predictions in one pass over the training split
+  int64_t items = 0;    // in that split; 0 for one stream
+  int64_t longest = 0;  // the most targets of any item, in any split
+};
+
+/// A kind of data, what is predicted from it, and the function that predicts it.
+struct Objective {
+  Options data_options;      // these shape the vocabulary, and stay with the weights
+  Options file_options;      // how to read the files of one command
+  Options learning_options;  // of the task's learner
+  Options sample_options;
+  /// A new task, with the vocabulary of an earlier one if that is given.
+  std::function<std::unique_ptr<training::Task>(const std::optional<Record>& vocabulary)> start;
+};
+
+/// A trained model in another tool's folder.
+struct Import {
+  Settings settings;
+  Record vocabulary;
+  training::Checkpoint weights;
+};
+
+struct Model {
+  std::string name;
+  std::string summary;
+  /// Each becomes a flag and is stored in the run.
+  Options options;
+  /// Suggests values for the options that the user left open, its own and those of training, and
+  /// refuses combinations that make no sense. `settings` has "from" when fine-tuning.
+  std::function<void(Settings& settings, const DataSize& data)> configure;
+  Objective objective;
+  /// The parameter that holds a vector for each class, if one does.
+  std::string embedding;
+  /// Reads a folder that is not a run, if it recognizes what is there.
+  std::function<std::optional<Import>(const std::filesystem::path& folder)> import;
+};
+
+using Models = std::vector<Model>;
+
+}  // namespace fg

@@ -1,0 +1,60 @@
+#include "training/task.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "frontend/ops.h"
+#include "training/descent.h"
+
+namespace fg::training {
+namespace {
+
+/// Enough rows to keep the kernels busy, and few enough that their logits stay small.
+constexpr int64_t scored_at_once = 1024;
+
+Outputs trace_scoring(const Graph& graph, const Dataset& data, const Settings& settings,
+                      int64_t batch) {
+  const Losses losses = data.trace(graph.input("indices", i32, {batch}), settings, Phase::scoring);
+  const Shape& shape = losses.each.shape();
+  const Tensor counted = losses.counted.defined() ? losses.counted : graph.ones(shape, boolean);
+  return {{"losses", losses.each}, {"counted", counted.expand(shape)}};
+}
+
+}  // namespace
+
+std::unique_ptr<Learner> Task::learner(Network& network, const Splits& data) const {
+  return make_descent(network, *data.train);
+}
+
+Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) const {
+  const Settings& settings = network.settings();
+  const int64_t examples = data.examples(settings, Phase::scoring);
+  const int64_t chosen = limit >= data.targets() ? examples : 1 + examples * limit / data.targets();
+  const auto tracer = [&](int64_t batch) {
+    return [&, batch](const Graph& graph) { return trace_scoring(graph, data, settings, batch); };
+  };
+  const int64_t width = network.trace(tracer(1)).front().tensor.numel();
+  const int64_t batch = std::clamp<int64_t>(scored_at_once / width, 1, examples);
+  Program& program = network.program("score " + data.name(), tracer(batch));
+
+  std::vector<float> losses;
+  std::vector<int32_t> indices(batch);
+  for (int64_t first = 0; first < chosen; first += batch) {
+    const int64_t rows = std::min(batch, chosen - first);
+    for (int64_t row = 0; row < rows; ++row) indices[row] = (first + row) * examples / chosen;
+    const Results& results = program({{"indices", indices}});
+    const std::span<const float> each = results["losses"].span();
+    const std::span<const uint8_t> counted = results["counted"].span<uint8_t>();
+    for (int64_t i = 0; i < rows * width; ++i) {
+      if (counted[i] != 0) losses.push_back(each[i]);
+    }
+  }
+  return summarize(std::move(losses));
+}
+
+Evaluation Task::summarize(std::vector<float> losses) const {
+  const double mean = std::accumulate(losses.begin(), losses.end(), 0.0) / losses.size();
+  return {std::move(losses), {{"loss", mean}}};
+}
+
+}  // namespace fg::training

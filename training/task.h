@@ -1,0 +1,107 @@
+// All that depends on the kind of data and on what is predicted from it. Training, runs and the
+// command see only these interfaces.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "training/learner.h"
+#include "training/model.h"
+#include "training/network.h"
+
+namespace fg::training {
+
+enum class Phase : uint8_t {
+  training,  // examples may overlap, and be randomized
+  scoring,   // the examples, in order, hold every target once
+};
+
+/// The losses of a batch, in nats when scoring.
+struct Losses {
+  Tensor each;     // one for each target, with the examples along axis 0
+  Tensor counted;  // true where a target is not padding; undefined if none is
+  Tensor penalty;  // a scalar that only training adds; may be undefined
+};
+
+/// A part of a data set that people see as one, such as a line.
+struct Item {
+  int64_t line = 0;
+  std::string text;
+  int64_t targets = 0;
+};
+
+/// A file or one split of it, together with the model that reads it.
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+
+  /// Unique among a task's data sets.
+  virtual std::string name() const = 0;
+  /// About how many predictions scoring it all takes.
+  virtual int64_t targets() const = 0;
+  /// At least one: fails, with the file's name, if the model cannot use the data.
+  virtual int64_t examples(const Settings& settings, Phase phase) const = 0;
+  /// Gathers the examples at the i32 `indices` inside the graph, and applies the model to them.
+  virtual Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const = 0;
+  /// In the order of the targets. Fails if the data does not come in items.
+  virtual std::vector<Item> items() const = 0;
+};
+
+struct DataFiles {
+  std::filesystem::path train;
+  std::optional<std::filesystem::path> val, test;
+};
+
+struct Splits {
+  std::unique_ptr<Dataset> train, val;
+  std::unique_ptr<Dataset> test;  // may be null
+  DataSize size;
+  /// Changes with the data, but not with the names of its files or how they were saved.
+  std::string fingerprint;
+};
+
+struct Evaluation {
+  std::vector<float> losses;  // of each target, in order
+  Record measures;            // "loss", their mean, and whatever else suits the task
+};
+
+/// Receives what samples look like on a terminal, as it is made.
+using Stream = std::function<void(std::string_view)>;
+
+inline constexpr int64_t all_targets = std::numeric_limits<int64_t>::max();
+
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  /// Reads and splits the files, and learns the vocabulary from them if it has none yet.
+  virtual Splits load(const DataFiles& files, const Settings& settings) = 0;
+  /// Random data, for timing and inspecting a step without a file.
+  virtual Splits synthesize(int64_t classes, const Settings& settings) = 0;
+  /// One more file, in the vocabulary that the task has.
+  virtual std::unique_ptr<Dataset> read(const std::filesystem::path& file,
+                                        const Settings& settings) = 0;
+
+  /// What the task has learned of the data's form: all that `Objective::start` needs to restore it.
+  virtual Record vocabulary() const = 0;
+  /// A short text that tells one vocabulary from another.
+  virtual std::string vocabulary_fingerprint() const = 0;
+  /// The name of each class.
+  virtual std::vector<std::string> labels() const = 0;
+
+  /// By default, gradient descent on the training split.
+  virtual std::unique_ptr<Learner> learner(Network& network, const Splits& data) const;
+  /// By default, what `Dataset::trace` computes. Past `limit` targets, an even sample may serve.
+  virtual Evaluation evaluate(Network& network, const Dataset& data, int64_t limit) const;
+  /// The measures that follow from the losses alone.
+  virtual Evaluation summarize(std::vector<float> losses) const;
+  /// `settings` hold the objective's sample options.
+  virtual List sample(Network& network, const Settings& settings, const Stream& stream) const = 0;
+};
+
+}  // namespace fg::training

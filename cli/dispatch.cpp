@@ -100,8 +100,7 @@ int dispatch(int argc, const char* const* argv, const std::vector<Command>& comm
 
   const Options own =
       join({command->options, {option::flag("json", "Print the result as one JSON object")}});
-  const Options all = command->takes_model ? join({flags_of(*invocation.model), own})
-                                           : own;
+  const Options all = command->takes_model ? join({flags_of(*invocation.model), own}) : own;
   CLI::App app(command->summary, usage);
   if (command->takes_model) app.footer("What is left open is chosen to suit the data.");
   app.get_formatter()->column_width(36);

@@ -42,17 +42,18 @@ Command lr_find_command() {
 }
 
 Command sweep_command() {
-  return {.name = "sweep",
-          .summary = "Train a grid of options, and rank the runs by validation loss",
-          .takes_model = true,
-          .arguments = {training_data(),
-                        {"GRID", "What to vary, as in lr=0.1,0.01 context=2,3", Argument::Count::any}},
-          .options = training::sweep_options(),
-          .run = [](const Invocation& in) {
-            const List runs = training::sweep(*in.model, in.given);
-            in.print({{"runs", runs}}, format_table(runs));
-            return status_unless_stopped();
-          }};
+  return {
+      .name = "sweep",
+      .summary = "Train a grid of options, and rank the runs by validation loss",
+      .takes_model = true,
+      .arguments = {training_data(),
+                    {"GRID", "What to vary, as in lr=0.1,0.01 context=2,3", Argument::Count::any}},
+      .options = training::sweep_options(),
+      .run = [](const Invocation& in) {
+        const List runs = training::sweep(*in.model, in.given);
+        in.print({{"runs", runs}}, format_table(runs));
+        return status_unless_stopped();
+      }};
 }
 
 }  // namespace fg::cli

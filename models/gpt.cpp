@@ -71,7 +71,8 @@ void suggest_gpt_shape(Settings& settings, const DataSize& data) {
 void configure_gpt(Settings& settings, const DataSize& data) {
   suggest_gpt_shape(settings, data);
   const int64_t context = settings.integer("context");
-  const int64_t examples = std::max<int64_t>(1, data.items > 0 ? data.items : data.targets / context);
+  const int64_t examples =
+      std::max<int64_t>(1, data.items > 0 ? data.items : data.targets / context);
   settings.suggest("batch", std::clamp<int64_t>(1024 / context, 1, 32));
   suggest_steps(settings, examples, settings.has("from") ? 2 : 20, 300, 16'000);
   const double epochs = 1.0 * settings.integer("steps") * settings.integer("batch") / examples;

@@ -15,4 +15,11 @@ endfunction()
 fusegrad_tests(runtime fusegrad_runtime)
 if(FUSEGRAD_TRAINING)
   fusegrad_tests(training fusegrad_training)
+  fusegrad_tests(models fusegrad_models)
+
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
+  fusegrad_tests(cli fusegrad_training)
+  add_dependencies(cli_tests fusegrad_command names custom_model)
+  target_compile_definitions(cli_tests PRIVATE FUSEGRAD_COMMAND="$<TARGET_FILE:fusegrad_command>"
+    FUSEGRAD_EXAMPLES="$<TARGET_FILE_DIR:names>" FUSEGRAD_TEST_CACHE="${PROJECT_BINARY_DIR}/kernels")
 endif()

@@ -138,15 +138,21 @@ class GradientDescent : public Learner {
 Options descent_options() {
   using namespace option;
   return {
-      count("steps", "Updates to make; turns early stopping off").at_least(1).or_else(2000).adjustable(),
+      count("steps", "Updates to make; turns early stopping off")
+          .at_least(1)
+          .or_else(2000)
+          .adjustable(),
       size("batch", "Examples for each update").or_else(32),
-      size("accumulate", "Compute each batch in N parts, to save memory").between(1, 1000).or_else(1),
+      size("accumulate", "Compute each batch in N parts, to save memory")
+          .between(1, 1000)
+          .or_else(1),
       choice("optimizer", "The rule of descent", {"adamw", "sgd"}),
       real("lr", "The highest learning rate").adjustable(),
       fraction("beta2", "AdamW's memory of squared gradients").or_else(0.999).adjustable(),
       real("weight-decay", "Shrink matrices by lr times this, each step").or_else(0.0).adjustable(),
       real("clip", "Limit on the gradient's norm; 0 is off").or_else(0.0).adjustable(),
-      choice("schedule", "How the rate falls", {"cosine", "constant", "step", "inverse"}).adjustable(),
+      choice("schedule", "How the rate falls", {"cosine", "constant", "step", "inverse"})
+          .adjustable(),
       count("warmup", "Steps over which the rate rises").adjustable(),
       real("decay-rate", "r in the inverse schedule, lr / (1 + r t)").or_else(1e-4).adjustable(),
       choice("init", "Normal draws every weight from N(0, 1)", {"scaled", "normal"}),

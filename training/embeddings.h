@@ -30,7 +30,9 @@ class Embeddings {
     double sign;
   };
 
-  std::span<const float> row(int64_t id) const { return table_.span().subspan(id * width_, width_); }
+  std::span<const float> row(int64_t id) const {
+    return table_.span().subspan(id * width_, width_);
+  }
   List nearest(const std::vector<Term>& terms, int64_t count) const;
 
   std::vector<std::string> labels_;

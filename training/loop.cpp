@@ -170,9 +170,10 @@ void Loop::fail_as_diverged() {
   }
   const std::string origin = tensor ? fmt::format("the update of the tensor '{}'", *tensor)
                                     : op.value_or("the validation loss");
-  fail("training diverged at step {}: values stopped being finite in {}. {}; try a lower --lr, or "
-       "--clip",
-       at, origin, kept);
+  fail(
+      "training diverged at step {}: values stopped being finite in {}. {}; try a lower --lr, or "
+      "--clip",
+      at, origin, kept);
 }
 
 }  // namespace fg::training

@@ -57,9 +57,9 @@ Network::Network(Settings settings, std::optional<Checkpoint> start)
 Outputs Network::trace(const Tracer& tracer) {
   const bool all_normal = settings_.has("init") && settings_.text("init") == "normal";
   const auto fills = std::make_shared<std::vector<std::function<void()>>>();
-  weights_.initialize_with([fills, all_normal, start = start_](
-                               const std::string& name, Role role, const Array& array,
-                               const Init& own, uint64_t key) {
+  weights_.initialize_with([fills, all_normal, start = start_](const std::string& name, Role role,
+                                                               const Array& array, const Init& own,
+                                                               uint64_t key) {
     if (std::ranges::count(model_roles, role) == 0) return own(array, key);
     const Init init = all_normal && role == Role::parameter ? init::normal() : own;
     fills->emplace_back([=] { start ? start->read(name, array) : init(array, key); });
@@ -75,9 +75,10 @@ void Network::require_memory() const {
   double bytes = 0;
   for (const std::string& name : weights_.names()) bytes += weights_[name].bytes().size();
   if (bytes <= runtime::usable_memory()) return;
-  fail("the model is too large: its {} parameters and their state need {:.1f} GB of memory, and "
-       "there are {:.1f} GB",
-       weights_.parameter_count(), bytes / 1e9, runtime::usable_memory() / 1e9);
+  fail(
+      "the model is too large: its {} parameters and their state need {:.1f} GB of memory, and "
+      "there are {:.1f} GB",
+      weights_.parameter_count(), bytes / 1e9, runtime::usable_memory() / 1e9);
 }
 
 Program& Network::program(const std::string& name, const Tracer& tracer) {

@@ -95,7 +95,8 @@ List sweep(const Model& model, const Settings& given) {
   const int64_t jobs = std::min(parallel_runs(model, given, points), std::ssize(points));
   Settings shared = given;
   shared.set("quiet", true);
-  shared.suggest("output", default_run_path(model.name + "-sweep", existing_policy(given)).string());
+  shared.suggest("output",
+                 default_run_path(model.name + "-sweep", existing_policy(given)).string());
   if (jobs > 1) shared.suggest("threads", std::max<int64_t>(1, runtime::usable_cores() / jobs));
 
   List rows(points.begin(), points.end());

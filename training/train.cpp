@@ -21,7 +21,8 @@ Options pace_options() {
 Settings resumed_settings(const Model& model, const Settings& given, const RunFolder& run) {
   const Manifest manifest = run.manifest();
   const std::string name = run.path().string();
-  if (manifest.model != model.name) fail("{} holds another kind of model: {}", name, manifest.model);
+  if (manifest.model != model.name)
+    fail("{} holds another kind of model: {}", name, manifest.model);
   const Options fixed = fixed_part(join({model.objective.learning_options, pace_options()}));
   require_unchanged(join({shape_options(model), fixed}), given, manifest.settings, name);
 
@@ -37,8 +38,9 @@ Recipe recipe_for(const Model& model, Settings given, const RunWriter& run) {
   const bool has_checkpoint = exists(run.resume_file());
   const bool keeps_vocabulary = has_checkpoint && given.has("from");
   const std::optional<Value> weights = has_checkpoint ? given.take("weights") : std::nullopt;
-  Recipe recipe(model, given,
-                keeps_vocabulary ? std::optional(read_record(run.vocabulary_file())) : std::nullopt);
+  Recipe recipe(
+      model, given,
+      keeps_vocabulary ? std::optional(read_record(run.vocabulary_file())) : std::nullopt);
   if (weights) recipe.settings.set("weights", *weights);
   if (recipe.data.fingerprint != run.manifest().data_fingerprint) {
     fail("the data has changed: {}{} is not what {} was trained on", given.text("DATA"),

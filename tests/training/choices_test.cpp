@@ -30,7 +30,8 @@ TEST(Drawing, FollowsTheRule) {
 }
 
 TEST(Drawing, RefusesLogitsThatAreNotFinite) {
-  EXPECT_THAT([] { draw_token(std::vector<float>{NAN, 0}, {}, 0.5); }, testing::fails_with("finite"));
+  EXPECT_THAT([] { draw_token(std::vector<float>{NAN, 0}, {}, 0.5); },
+              testing::fails_with("finite"));
 }
 
 TEST(Options, TakeWhatIsGivenThenTheDefaultThenTheFallback) {
@@ -42,7 +43,8 @@ TEST(Options, TakeWhatIsGivenThenTheDefaultThenTheFallback) {
 }
 
 TEST(Records, SurviveJsonButNotEndlessNesting) {
-  const Record record = {{"real", 0.1}, {"list", List{true, "\n<é>"}}, {"in", Record{{"n", 1L << 53}}}};
+  const Record record = {
+      {"real", 0.1}, {"list", List{true, "\n<é>"}}, {"in", Record{{"n", 1L << 53}}}};
   EXPECT_EQ(parse_record(to_json(record), "it"), record);
   const std::string deep = R"({"a":)" + std::string(100'000, '[') + std::string(100'000, ']') + "}";
   EXPECT_THAT([&] { parse_record(deep, "deep.json"); }, testing::fails_with("deep.json", "nests"));

@@ -67,9 +67,10 @@ class SequenceSet : public TokenSet {
     }
     const int64_t tokens = std::ssize(corpus().item(longest_));
     if (tokens >= context) {
-      fail("{}:{}: this item has {} tokens, and --context {} holds at most {}; raise that, or use "
-           "--format text for running text",
-           corpus().source, corpus().lines[longest_], tokens, context, context - 1);
+      fail(
+          "{}:{}: this item has {} tokens, and --context {} holds at most {}; raise that, or use "
+          "--format text for running text",
+          corpus().source, corpus().lines[longest_], tokens, context, context - 1);
     }
     return tokens + 1;
   }

@@ -34,7 +34,9 @@ class Generator {
         stream_(stream),
         boundary_(tokenizer.vocabulary().boundary()),
         prompt_(tokenizer.encode_prompt(settings.text("prompt"))),
-        count_(settings.has("count") ? settings.integer("count") : boundary_ ? 10 : 1),
+        count_(settings.has("count") ? settings.integer("count")
+               : boundary_           ? 10
+                                     : 1),
         length_(settings.integer("length")),
         seed_(settings.integer("seed")),
         rule_{settings.real("temperature"), settings.integer("top-k"), settings.real("top-p")} {}

@@ -26,7 +26,7 @@ class Predictor {
 /// What a predictor must be ready for.
 struct Workload {
   int64_t batch = 0;
-  int64_t length = 0;  // of the longest history
+  int64_t length = 0;   // of the longest history
   int32_t padding = 0;  // stands before a history's start
 };
 

@@ -79,7 +79,8 @@ class WindowTask : public LanguageTask {
     const int64_t context = context_of(network.settings());
     Program& program = network.program(fmt::format("predict {}", work.batch), [&](const Graph& g) {
       const Tensor ids = g.input("ids", i32, {work.batch, context});
-      return Outputs{{"logits", model_.forward({ids, vocabulary_size(), network.settings()}).logits}};
+      return Outputs{
+          {"logits", model_.forward({ids, vocabulary_size(), network.settings()}).logits}};
     });
     return std::make_unique<WindowPredictor>(program, context, work.padding);
   }

@@ -59,9 +59,10 @@ Losses TokenSet::losses_of(const Prediction& prediction, const Tensor& targets,
     fail("the model must return logits of {}, not {}", ir::to_string(expected),
          ir::to_string(prediction.logits.shape()));
   }
-  const Tensor each = loss && phase == Phase::training
-                          ? loss(prediction.logits, targets, settings)
-                          : cross_entropy(prediction.logits, targets, {.reduction = Reduction::none});
+  const Tensor each =
+      loss && phase == Phase::training
+          ? loss(prediction.logits, targets, settings)
+          : cross_entropy(prediction.logits, targets, {.reduction = Reduction::none});
   return {.each = each, .penalty = prediction.penalty};
 }
 

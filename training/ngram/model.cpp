@@ -72,8 +72,7 @@ Model Model::load(std::span<const TensorView> tensors, const Vocabulary& vocabul
     return std::ranges::count(tensors, tensor_name(length, "contexts"), &TensorView::name) > 0;
   };
   Model model({context, vocabulary.boundary()}, {}, vocabulary.size());
-  for (int length = 0; length == 0 || has_level(length);
-       ++length) {
+  for (int length = 0; length == 0 || has_level(length); ++length) {
     Level level{read_vector<Key>(tensors, tensor_name(length, "contexts")),
                 read_vector<Key>(tensors, tensor_name(length, "ngrams"))};
     Terms terms{read_vector<float>(tensors, tensor_name(length, "backoffs")),

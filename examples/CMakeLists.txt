@@ -1,0 +1,13 @@
+# Builds within fusegrad's own tree, or alone against the installed package.
+cmake_minimum_required(VERSION 3.22)
+project(fusegrad_examples LANGUAGES C CXX)
+
+if(NOT TARGET fusegrad::fusegrad)
+  find_package(fusegrad REQUIRED)
+endif()
+
+add_executable(names names.cpp)
+target_link_libraries(names PRIVATE fusegrad::fusegrad)
+
+add_executable(custom_model custom_model.cpp)
+target_link_libraries(custom_model PRIVATE fusegrad::fusegrad)

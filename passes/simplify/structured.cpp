@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <array>
+
+#include "passes/simplify/rewriter.h"
+
+namespace fg::passes {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+using ir::Op;
+
+Rewrite simplify_concat(Rewriter& r, const Node& node) {
+  const NodeId first = node.operands[0];
+  if (node.operands.size() == 1) return first;
+  const bool uniform = std::ranges::all_of(node.operands, [&](NodeId part) {
+    return r.match(part, Op::constant) && r[part].number == r[first].number;
+  });
+  return uniform ? Rewrite(r.filled(node.type, r[first].number)) : std::nullopt;
+}
+
+Rewrite simplify_reduction(Rewriter& r, const Node& node) {
+  const NodeId x = node.operands[0];
+  if (r.match(x, Op::constant)) {
+    const NodeId element = r.filled(node.type, r[x].number);
+    if (node.op == Op::reduce_max) return element;
+    const ir::Scalar count{.integer = r.type(x).elements() / node.type.elements()};
+    const NodeId counts = r.filled({ir::DType::i64, node.type.shape}, count);
+    return r.apply(Op::mul, {element, r.cast(counts, node.type.dtype)});
+  }
+  const bool idle_axis =
+      node.integers.empty() ||
+      std::ranges::any_of(node.integers, [&](int64_t i) { return r.shape(x)[i] == 1; });
+  return idle_axis ? Rewrite(r.reduce(node.op, x, node.integers)) : std::nullopt;
+}
+
+/// An operand of a contraction that sums nothing, laid out and repeated as the result is.
+NodeId as_factor(Rewriter& r, NodeId x, const std::string& term, const std::string& result,
+                 const ir::Shape& shape) {
+  std::vector<int64_t> order;
+  ir::Shape aligned(shape.size(), 1);
+  for (size_t axis = 0; axis < result.size(); ++axis) {
+    if (term.find(result[axis]) == std::string::npos) continue;
+    order.push_back(static_cast<int64_t>(term.find(result[axis])));
+    aligned[axis] = shape[axis];
+  }
+  for (int64_t axis = 0; axis < std::ssize(term); ++axis) {
+    if (result.find(term[axis]) == std::string::npos) order.push_back(axis);
+  }
+  return r.broadcast(r.reshape(r.permute(x, order), aligned), shape);
+}
+
+/// Renames the letters in the order of their first use, so that equal products have equal texts.
+ir::Einsum with_canonical_letters(ir::Einsum einsum) {
+  std::string seen;
+  for (std::string* term : {&einsum.left, &einsum.right, &einsum.result}) {
+    for (char& letter : *term) {
+      if (seen.find(letter) == std::string::npos) seen += letter;
+      letter = ir::einsum_letters[seen.find(letter)];
+    }
+  }
+  return einsum;
+}
+
+Rewrite simplify_contraction(Rewriter& r, const Node& node) {
+  ir::Einsum einsum = ir::parse_einsum(node.text);
+  std::array<NodeId, 2> operands{node.operands[0], node.operands[1]};
+  for (const int side : {0, 1}) {
+    const Node* view = r.match(operands[side], Op::permute);
+    if (view == nullptr) continue;
+    std::string& term = side == 0 ? einsum.left : einsum.right;
+    const std::string viewed = term;
+    for (size_t axis = 0; axis < term.size(); ++axis) term[view->integers[axis]] = viewed[axis];
+    operands[side] = view->operands[0];
+  }
+  int64_t depth = 1;
+  for (size_t axis = 0; axis < einsum.left.size(); ++axis) {
+    if (einsum.result.find(einsum.left[axis]) == std::string::npos) {
+      depth *= r.shape(operands[0])[axis];
+    }
+  }
+  if (depth == 1) {
+    const ir::Shape& shape = node.type.shape;
+    return r.apply(Op::mul, {as_factor(r, operands[0], einsum.left, einsum.result, shape),
+                             as_factor(r, operands[1], einsum.right, einsum.result, shape)});
+  }
+  einsum = with_canonical_letters(einsum);
+  if (ir::to_string(einsum) == node.text && std::ranges::equal(operands, node.operands)) {
+    return std::nullopt;
+  }
+  return r.contract(operands[0], operands[1], einsum);
+}
+
+}  // namespace
+
+Rewrite simplify_structured(Rewriter& r, const Node& node) {
+  if (node.op == Op::concat) return simplify_concat(r, node);
+  if (node.op == Op::contract) return simplify_contraction(r, node);
+  return ir::is_reduction(node.op) ? simplify_reduction(r, node) : std::nullopt;
+}
+
+}  // namespace fg::passes

@@ -51,7 +51,7 @@ Recipe recipe_for(const Model& model, Settings given, const RunWriter& run) {
 
 void settle_pace(Settings& settings, const Settings& given, const RunWriter& run) {
   Settings defaults = run.resumes() ? run.manifest().settings : Settings{{"patience", 3}};
-  if (given.has("steps") && !run.resumes()) defaults.set("patience", 0);
+  if (given.has("steps")) defaults.set("patience", 0);
   settings.update(resolve(pace_options(), given, defaults));
 }
 

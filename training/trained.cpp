@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "training/recipe.h"
 #include "training/run_folder.h"
 
 namespace fg::training {
@@ -52,6 +53,10 @@ void require_same_vocabulary(const Checkpoint& checkpoint, const Task& task) {
 Trained::Trained(const std::filesystem::path& folder, const Models& models, const Settings& given) {
   const auto [found, stored] = read_trained(RunFolder(folder), models);
   model = found;
+  for (const Option& option : trained_options(models)) {
+    if (!given.has(option.name) || find_option(options_of(*model), option.name)) continue;
+    fail("--{} does not apply to {}", option.name, model->name);
+  }
   require_unchanged(fixed_part(shape_options(*model)), given, stored.settings, folder.string());
 
   settings = resolve(shape_options(*model), given, stored.settings);

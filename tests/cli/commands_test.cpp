@@ -130,6 +130,7 @@ TEST_F(Commands, MistakesGetOneMessageThatNamesTheCause) {
   folder.write("foreign.txt", "abc\nab\xC3\xA9\n");
   expect_refusal("eval run foreign.txt", {"foreign.txt", "2", "\xC3\xA9"});
   expect_refusal("eval run words.txt --context 5", {"--context"});
+  expect_refusal("eval run words.txt --window 2", {"--window", "mlp"});
   expect_refusal("sample run --prompt aZ", {"Z"});
 }
 

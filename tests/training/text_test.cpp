@@ -3,6 +3,7 @@
 #include <set>
 #include <thread>
 
+#include "tests/bpe_files.h"
 #include "tests/fails_with.h"
 #include "tests/scratch_folder.h"
 #include "training/text/corpus.h"
@@ -194,22 +195,12 @@ TEST_F(Text, ADamagedVocabularyIsRefused) {
   EXPECT_THAT([] { make_tokenizer({.tokens = {"\n", "a", "a"}}); }, fails_with("'a' twice"));
 }
 
-/// A made-up vocabulary in GPT-2's files: a byte's id is its value, and the merges follow.
 class Bpe : public Text {
  protected:
   enum : int32_t { bc = 256, ab, aa, space_a, abc, two_spaces, quote_s, a_one, end };
 
   void SetUp() override {
-    std::string json = "{";
-    for (int byte = 0, substitute = 256; byte < 256; ++byte) {
-      const bool hidden = byte <= 32 || (byte >= 127 && byte <= 160) || byte == 173;
-      json += fmt::format(R"("\u{:04x}": {}, )", hidden ? substitute++ : byte, byte);
-    }
-    for (int id = bc; const char* token : {"bc", "ab", "aa", "Ġa", "abc", "ĠĠ", "'s", "a1"}) {
-      json += fmt::format(R"("{}": {}, )", token, id++);
-    }
-    folder.write("vocab.json", json + R"("<|endoftext|>": 264})");
-    folder.write("merges.txt", "#version: 0.2\nb c\na b\na a\nĠ a\na bc\nĠ Ġ\n' s\na 1\n");
+    testing::write_bpe_files(folder);
     tokenizer = make_tokenizer(read_bpe_vocabulary(folder.path()));
   }
 

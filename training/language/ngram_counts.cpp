@@ -104,7 +104,8 @@ Objective ngram_counts() {
   Objective objective = training::language_objective([](const std::optional<Record>& vocabulary) {
     return std::make_unique<training::CountingTask>(vocabulary);
   });
-  objective.learning_options.clear();
+  // A seed changes nothing here, but lets one command line serve every model.
+  std::erase_if(objective.learning_options, [](const Option& o) { return o.name != "seed"; });
   return objective;
 }
 

@@ -1,14 +1,30 @@
 #include "frontend/backend.h"
 
+#include "codegen/compile.h"
+#include "codegen/targets.h"
 #include "frontend/interpreted.h"
+#include "ir/error.h"
 #include "passes/autodiff.h"
+#include "runtime/platform.h"
 
 namespace fg {
 
+passes::Settings settings_for(const CompileOptions& options) {
+  constexpr int most_threads = 1024;
+  if (options.threads < 0 || options.threads > most_threads) {
+    fail("the number of threads must be from 1 to {}, not {}", most_threads, options.threads);
+  }
+  ir::Target target = codegen::make_target(options.target);
+  target.threads = options.threads == 0 ? runtime::usable_cores() : options.threads;
+  return {target, options.fusion, options.threads == 0};
+}
+
 std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
                                                      const runtime::Bindings& bindings,
-                                                     const CompileOptions& /*options*/) {
-  return make_interpreted(passes::autodiff(graph), bindings);
+                                                     const CompileOptions& options) {
+  if (options.device == Device::interpreter) return make_interpreted(passes::autodiff(graph), bindings);
+  const passes::Settings settings = settings_for(options);
+  return codegen::compile(passes::plan(graph, settings), settings.target, bindings);
 }
 
 }  // namespace fg

@@ -4,9 +4,13 @@
 
 #include "frontend/options.h"
 #include "ir/graph.h"
+#include "passes/pipeline.h"
 #include "runtime/executable.h"
 
 namespace fg {
+
+/// What the options mean on this machine.
+passes::Settings settings_for(const CompileOptions& options);
 
 /// Compiles a traced graph for the device that `options` name.
 std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,

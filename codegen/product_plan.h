@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "codegen/flat_nest.h"
+#include "ir/target.h"
+
+namespace fg::codegen {
+
+/// How a contraction is cut for the registers and the caches. The lanes run along the columns of
+/// one factor, the panel. The other gives one scalar for each row and each step in depth.
+struct ProductPlan {
+  ir::ValueId product, panel, scalars;
+  int row_axis = ir::none;
+  std::vector<int> batch_axes;      // the panel varies along these
+  std::vector<int> more_row_axes;   // and not along these, so it is packed once for all of them
+  std::vector<int> depth_axes;      // outermost first
+
+  int rows = 1, vectors = 1;  // of the register tile
+  int64_t row_block = 0;      // rows that stay in the cache from one panel to the next; 0 for all
+  int64_t depth_block = 0;    // of the outermost depth axis; 0 for all
+
+  enum class Packing : uint8_t { off, copy, transpose };
+  Packing packing = Packing::off;
+};
+
+/// Nothing if the nest has no contraction, or its lanes do not suit a register tile.
+std::optional<ProductPlan> plan_product(const FlatNest& nest, const ir::Target& target);
+
+}  // namespace fg::codegen

@@ -1,0 +1,51 @@
+#include "codegen/routines.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "codegen/object_cache.h"
+#include "ir/kernel_summary.h"
+#include "ir/kernel_text.h"
+
+namespace fg::codegen {
+namespace {
+
+/// For debuggers and profilers: the kernel's chief ops, and some digits that set it apart.
+std::string name_for(const ir::Module& kernel, const std::string& text) {
+  constexpr size_t most_ops = 3, digits = 12;
+  std::string name = "fg";
+  const ir::KernelSummary summary = ir::summarize(kernel, kernel.kernels[0]);
+  for (size_t i = 0; i < std::min(most_ops, summary.ops.size()); ++i) name += "_" + summary.ops[i].name;
+  return name + "_" + digest(text).substr(0, digits);
+}
+
+}  // namespace
+
+Routines find_routines(const ir::Module& module) {
+  Routines result;
+  std::unordered_map<std::string, int> by_text;
+  for (const ir::Kernel& kernel : module.kernels) {
+    RoutineCall& call = result.calls.emplace_back();
+    ir::Module alone{.kernels = {{kernel.body}}, .threads = module.threads};
+    std::map<ir::BufferId, ir::BufferId> parameters;
+    ir::for_each_buffer(alone.kernels[0].body, [&](ir::BufferId& id) {
+      const auto [parameter, is_new] = parameters.try_emplace(id, parameters.size());
+      if (is_new) {
+        const ir::Buffer& buffer = module.buffers[id];
+        const bool is_scratch = buffer.space == ir::Buffer::Space::scratch;
+        alone.add(is_scratch ? buffer : ir::Buffer{.type = buffer.type, .strides = buffer.strides});
+        call.arguments.push_back(id);
+      }
+      id = parameter->second;
+    });
+    const auto [known, is_new] = by_text.try_emplace(ir::to_string(alone), result.routines.size());
+    if (is_new) result.routines.push_back({name_for(alone, known->first), std::move(alone)});
+    call.routine = known->second;
+  }
+  return result;
+}
+
+}  // namespace fg::codegen

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace fg::codegen {
+
+/// A kernel as a function of its buffers.
+struct Routine {
+  std::string name;
+  ir::Module kernel;  // alone, with the buffers that it mentions as its parameters
+};
+
+struct RoutineCall {
+  int routine = 0;
+  std::vector<ir::BufferId> arguments;
+};
+
+/// Kernels that differ only in their buffers, as those of equal layers do, share one routine.
+struct Routines {
+  std::vector<Routine> routines;
+  std::vector<RoutineCall> calls;  // one for each kernel
+};
+
+Routines find_routines(const ir::Module& module);
+
+}  // namespace fg::codegen

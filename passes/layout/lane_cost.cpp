@@ -1,0 +1,97 @@
+#include "passes/layout/lane_cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fg::passes {
+namespace {
+
+using namespace ir;
+
+// Cycles.
+constexpr double an_instruction = 0.5, a_row = 2, a_horizontal_reduction = 6;
+constexpr double a_gathered_element = 1.5, a_scattered_element = 3;
+constexpr double a_transposed_vector = 3.5, a_strided_broadcast = 0.12;
+
+}  // namespace
+
+LaneCost::LaneCost(const Nest& nest)
+    : nest_(nest), variation_(nest.variation()), effort_(effort_of(nest)) {
+  for (ValueId value = 0; value < nest.size(); ++value) {
+    if (nest[value].buffer != none) accesses_.push_back(value);
+    if (nest.is_factor(value)) factors_.push_back(value);
+  }
+}
+
+/// In elements. An address that comes from loaded ids has none, which -1 stands for.
+int64_t LaneCost::stride(ValueId access, int axis, std::span<const Buffer> buffers) const {
+  const Instruction& instruction = nest_[access];
+  int64_t total = 0;
+  for (size_t dim = 0; dim < instruction.index.size(); ++dim) {
+    for (const auto& [variable, coefficient] : instruction.index[dim].terms) {
+      if (variable == Variable::axis(axis)) total += coefficient * buffers[instruction.buffer].strides[dim];
+      if (variable.kind == Variable::Kind::value && (variation_[variable.id] & axis_bit(axis))) return -1;
+    }
+  }
+  return total;
+}
+
+/// The length of the axis together with the outer ones that continue it in every buffer.
+int64_t LaneCost::run_length(int axis, std::span<const Buffer> buffers) const {
+  int64_t length = nest_.axes[axis].extent.size;
+  for (int outer = axis - 1; outer >= 0; --outer) {
+    if (nest_.axes[outer].extent.size == 1) continue;
+    const bool continues = nest_.axes[outer].kind == nest_.axes[axis].kind &&
+                           std::ranges::all_of(accesses_, [&](ValueId access) {
+                             return stride(access, outer, buffers) == stride(access, axis, buffers) * length;
+                           });
+    if (!continues) break;
+    length *= nest_.axes[outer].extent.size;
+  }
+  return length;
+}
+
+/// What it takes to bring one factor of a register-tiled product into the form that it needs.
+double LaneCost::factor_cycles(ValueId factor, int axis, std::span<const Buffer> buffers,
+                               const Target& target) const {
+  const double elements = nest_.points(variation_[factor]);
+  int64_t contiguous_depth = 0;
+  for (int other = 0; other < nest_.rank(); ++other) {
+    if (nest_.axes[other].is_reduced() && stride(factor, other, buffers) == 1) {
+      contiguous_depth = std::max(contiguous_depth, run_length(other, buffers));
+    }
+  }
+  if (!(variation_[factor] & axis_bit(axis))) return contiguous_depth ? 0 : elements * a_strided_broadcast;
+  if (stride(factor, axis, buffers) == 1) return 0;
+  if (!contiguous_depth) return elements * a_gathered_element;
+  const double blocks = std::ceil(static_cast<double>(contiguous_depth) / target.lanes);
+  return elements / contiguous_depth * blocks * a_transposed_vector;
+}
+
+double LaneCost::cycles(int axis, std::span<const Buffer> buffers, const Target& target) const {
+  const auto varies = [&](ValueId value) { return (variation_[value] & axis_bit(axis)) != 0; };
+  const bool reduced = nest_.axes[axis].is_reduced();
+  const bool register_tiled = !reduced && std::ranges::count_if(factors_, varies) == 1 && factors_.size() == 2;
+  const double length = run_length(axis, buffers);
+  const double vectors_a_point = std::ceil(length / target.lanes) / length;
+  const double points = nest_.points(nest_.all_axes()), results = nest_.points(nest_.kept_axes());
+
+  const double inner = effort_.inner + (register_tiled ? 0 : factors_.size());
+  double total = points * vectors_a_point * inner * an_instruction;
+  if (reduced) {
+    total += results * (a_horizontal_reduction + effort_.epilogue * an_instruction);
+  } else {
+    total += results * (vectors_a_point * effort_.epilogue * an_instruction + a_row / length);
+  }
+  for (const ValueId access : accesses_) {
+    if (register_tiled && std::ranges::count(factors_, access) > 0) {
+      total += factor_cycles(access, axis, buffers, target);
+    } else if (varies(access) && stride(access, axis, buffers) != 1) {
+      total += (variation_[access] & nest_.reduced_axes() ? points : results) *
+               (nest_[access].writes() ? a_scattered_element : a_gathered_element);
+    }
+  }
+  return total;
+}
+
+}  // namespace fg::passes

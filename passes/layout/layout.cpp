@@ -1,0 +1,245 @@
+#include "passes/layout/layout.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "passes/layout/lane_cost.h"
+
+namespace fg::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int sweeps = 2;
+constexpr double worth_a_change = 0.98;
+
+/// The axis that takes the smallest steps along a position, or none.
+int finest_axis(const Nest& nest, const Affine& position) {
+  const Term* finest = nullptr;
+  for (const Term& term : position.terms) {
+    if (term.variable.kind == Variable::Kind::axis && nest.axes[term.variable.id].extent.size > 1 &&
+        (!finest || term.coefficient < finest->coefficient)) {
+      finest = &term;
+    }
+  }
+  return finest ? finest->variable.id : none;
+}
+
+/// A buffer whose layout is free. Its dimensions form runs, such as batch and time, that no nest
+/// tells apart. One run goes innermost, and the others keep their order.
+struct FreeBuffer {
+  std::vector<bool> ends_run;
+  bool near_product = false;
+  int innermost = 0;  // the last dimension of that run
+
+  void note(const Nest& nest, const Instruction& access, const std::vector<AxisSet>& variation) {
+    const ValueId product = nest.contraction();
+    near_product |= product != none;
+    const auto role = [&](int axis) {
+      int bits = nest.axes[axis].is_reduced() ? 1 : 0;
+      if (product == none) return bits;
+      for (const ValueId factor : nest[product].operands) {
+        bits = 2 * bits + (variation[factor] & axis_bit(axis) ? 1 : 0);
+      }
+      return bits;
+    };
+    for (size_t dim = 0; dim + 1 < access.index.size(); ++dim) {
+      const auto &outer = access.index[dim].terms, &inner = access.index[dim + 1].terms;
+      const auto is_axis = [](const std::vector<Term>& terms) {
+        return !terms.empty() && terms.back().variable.kind == Variable::Kind::axis;
+      };
+      if (is_axis(outer) && is_axis(inner) && role(outer.back().variable.id) != role(inner.back().variable.id)) {
+        ends_run[dim] = true;
+      }
+    }
+  }
+
+  int end_of_run(int dim) const {
+    while (!ends_run[dim]) ++dim;
+    return dim;
+  }
+
+  Shape strides(const Type& type, const Target& target) const {
+    Shape strides(type.shape.size());
+    int64_t stride = 1;
+    int first = innermost;
+    for (; first >= 0 && (first == innermost || !ends_run[first]); --first) {
+      strides[first] = std::exchange(stride, stride * type.shape[first]);
+    }
+    if (near_product && stride > target.lanes) {
+      stride = (stride + target.lanes - 1) / target.lanes * target.lanes;
+      // A column of rows that lie a large power of two apart would fall into a few cache sets.
+      constexpr int64_t line = 16;
+      if (stride % (8 * line) == 0) stride += line;
+    }
+    for (int dim = static_cast<int>(strides.size()) - 1; dim >= 0; --dim) {
+      if (dim <= first || dim > innermost) strides[dim] = std::exchange(stride, stride * type.shape[dim]);
+    }
+    return strides;
+  }
+};
+
+/// A local search. Each move gives one nest another axis, and carries that axis to every nest that
+/// shares a buffer with it element by element. It stops at the factors of contractions, which are
+/// packed anyway.
+class LayoutSearch {
+ public:
+  LayoutSearch(Module& module, const Target& target)
+      : module_(module), target_(target), users_(module.buffers.size()) {
+    for (BufferId id = 0; id < module.buffers.size(); ++id) {
+      const Buffer& buffer = module.buffers[id];
+      const int rank = static_cast<int>(buffer.type.shape.size());
+      if (!buffer.strides.empty() || rank == 0) continue;
+      free_[id] = {std::vector<bool>(rank), false, rank - 1};
+      free_[id].ends_run.back() = true;
+    }
+    for (Kernel& kernel : module.kernels) collect(kernel.body, 1);
+    for (const auto& [id, buffer] : free_) set_innermost(id, buffer.innermost);
+  }
+
+  void run() {
+    for (Site& site : sites_) {
+      for (const int axis : candidates(*site.nest)) {
+        const double cycles = cycles_of(site, axis);
+        if (site.nest->lanes != none && cycles > site.cycles) continue;
+        site.nest->lanes = axis;
+        site.cycles = cycles;
+      }
+    }
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      tried_.clear();
+      for (int site = 0; site < sites_.size(); ++site) {
+        for (const int axis : candidates(*sites_[site].nest)) {
+          if (!tried_.contains({site, axis})) try_move(site, axis);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Site {
+    Nest* nest;
+    LaneCost cost;
+    double trips;
+    double cycles = 0;
+  };
+
+  /// What a move changed, with the old values.
+  struct Undo {
+    std::map<int, int> lanes;
+    std::map<BufferId, int> innermost;
+  };
+
+  void collect(Block& block, double trips) {
+    for (Statement& statement : block) {
+      if (auto* loop = std::get_if<Loop>(&statement)) {
+        double inner = trips;
+        for (const LoopAxis& axis : loop->axes) inner *= axis.trips();
+        collect(loop->body, inner);
+      }
+      auto* nest = std::get_if<Nest>(&statement);
+      if (!nest) continue;
+      const std::vector<AxisSet> variation = nest->variation();
+      for (const Instruction& access : nest->body) {
+        if (!free_.contains(access.buffer)) continue;
+        free_[access.buffer].note(*nest, access, variation);
+        users_[access.buffer].insert(static_cast<int>(sites_.size()));
+      }
+      sites_.push_back({nest, LaneCost(*nest), trips});
+    }
+  }
+
+  static std::vector<int> candidates(const Nest& nest) {
+    std::vector<int> axes;
+    for (int axis = 0; axis < nest.rank(); ++axis) {
+      if (nest.axes[axis].kind != Axis::Kind::ordered && nest.axes[axis].extent.size > 1) {
+        axes.push_back(axis);
+      }
+    }
+    return axes;
+  }
+
+  double cycles_of(const Site& site, int axis) const {
+    return axis == none ? 0 : site.trips * site.cost.cycles(axis, module_.buffers, target_);
+  }
+
+  void set_innermost(BufferId id, int dim) {
+    free_[id].innermost = dim;
+    module_.buffers[id].strides = free_[id].strides(module_.buffers[id].type, target_);
+  }
+
+  void try_move(int seed, int axis) {
+    Undo undo;
+    std::vector<std::pair<int, int>> pending{{seed, axis}};
+    while (!pending.empty()) {
+      const auto [site, lanes] = pending.back();
+      pending.pop_back();
+      Nest& nest = *sites_[site].nest;
+      if (nest.axes[lanes].kind == Axis::Kind::ordered || undo.lanes.contains(site)) continue;
+      undo.lanes[site] = std::exchange(nest.lanes, lanes);
+      tried_.emplace(site, lanes);
+      for (ValueId value = 0; value < nest.size(); ++value) {
+        if (free_.contains(nest[value].buffer) && !nest.is_factor(value)) {
+          turn_buffer(nest, nest[value], undo, pending);
+        }
+      }
+    }
+
+    std::map<int, double> changed;
+    for (const auto& [site, lanes] : undo.lanes) changed[site];
+    for (const auto& [buffer, dim] : undo.innermost) {
+      for (const int site : users_[buffer]) changed[site];
+    }
+    double before = 0, after = 0;
+    for (auto& [site, cycles] : changed) {
+      before += sites_[site].cycles;
+      after += cycles = cycles_of(sites_[site], sites_[site].nest->lanes);
+    }
+    if (after < before * worth_a_change) {
+      for (const auto& [site, cycles] : changed) sites_[site].cycles = cycles;
+      return;
+    }
+    for (const auto& [site, lanes] : undo.lanes) sites_[site].nest->lanes = lanes;
+    for (const auto& [buffer, dim] : undo.innermost) set_innermost(buffer, dim);
+  }
+
+  /// Makes a buffer contiguous along the nest's lanes, and asks its other users to follow.
+  void turn_buffer(const Nest& nest, const Instruction& access, Undo& undo,
+                   std::vector<std::pair<int, int>>& pending) {
+    const auto place = std::ranges::find(access.index, nest.lanes, [&](const Affine& position) {
+      return finest_axis(nest, position);
+    });
+    if (place == access.index.end()) return;
+    const int dim = static_cast<int>(place - access.index.begin());
+    const FreeBuffer& buffer = free_[access.buffer];
+    if (buffer.end_of_run(dim) == buffer.innermost ||
+        !undo.innermost.try_emplace(access.buffer, buffer.innermost).second) {
+      return;
+    }
+    set_innermost(access.buffer, buffer.end_of_run(dim));
+    for (const int site : users_[access.buffer]) {
+      const Nest& other = *sites_[site].nest;
+      for (ValueId value = 0; value < other.size(); ++value) {
+        if (other[value].buffer != access.buffer || other.is_factor(value)) continue;
+        const int axis = finest_axis(other, other[value].index[dim]);
+        if (axis != none) pending.emplace_back(site, axis);
+      }
+    }
+  }
+
+  Module& module_;
+  const Target& target_;
+  std::vector<Site> sites_;
+  std::map<BufferId, FreeBuffer> free_;
+  std::vector<std::set<int>> users_;
+  std::set<std::pair<int, int>> tried_;  // sites and axes; keeps a sweep linear
+};
+
+}  // namespace
+
+void choose_layouts(Module& module, const Target& target) { LayoutSearch(module, target).run(); }
+
+}  // namespace fg::passes

@@ -1,0 +1,104 @@
+#include "passes/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "ir/error.h"
+#include "ir/kernel_verify.h"
+#include "passes/autodiff.h"
+#include "passes/fold_gathers.h"
+#include "passes/in_place.h"
+#include "passes/layout/layout.h"
+#include "passes/lower/lower.h"
+#include "passes/merge.h"
+#include "passes/plan_memory.h"
+#include "passes/prune.h"
+#include "passes/ranges/skip.h"
+#include "passes/recompute.h"
+#include "passes/simplify.h"
+#include "passes/tile/tile.h"
+
+namespace fg::passes {
+namespace {
+
+using ir::Graph;
+using ir::Module;
+
+constexpr bool always = false, with_fusion = true;
+
+constexpr std::array all_passes{
+    Pass{"fold-gathers", "multiplies a small table before gathering from it", always,
+         +[](const Graph& g, const Settings&) { return fold_gathers(g); }},
+    Pass{"autodiff", "expands each grad into ordinary ops", always,
+         +[](const Graph& g, const Settings&) { return autodiff(g); }},
+    Pass{"simplify", "folds constants, shares equal values and drops dead ones", always,
+         +[](const Graph& g, const Settings&) { return simplify(g); }},
+    Pass{"recompute", "computes large products again instead of saving them", with_fusion,
+         +[](const Graph& g, const Settings& s) { return recompute(g, s.target); }},
+    Pass{"lower", "turns ops into nests, and views into indices", always,
+         +[](const Graph& g, const Settings& s) { return lower(g, s.fuse); }},
+    Pass{"merge", "fuses nests in registers", with_fusion,
+         +[](Module& m, const Settings&) { merge_nests(m); }},
+    Pass{"prune", "drops stores that are unread or cheap to compute again", with_fusion,
+         +[](Module& m, const Settings&) { prune_stores(m); }},
+    Pass{"in-place", "writes states and outputs where they live", always,
+         +[](Module& m, const Settings&) { compute_in_place(m); }},
+    Pass{"tile", "fuses nests in the caches, and shares them among threads", always,
+         +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); }},
+    Pass{"skip", "skips the blocks that a mask rules out", with_fusion,
+         +[](Module& m, const Settings&) { skip_masked_blocks(m); }},
+    Pass{"layout", "chooses vector axes and the strides of buffers", always,
+         +[](Module& m, const Settings& s) { choose_layouts(m, s.target); }},
+    Pass{"plan-memory", "lets buffers share bytes", always,
+         +[](Module& m, const Settings&) { plan_memory(m); }},
+};
+
+template <class Form>
+Form& expect(Stage& stage, std::string_view pass, std::string_view where) {
+  auto* form = std::get_if<Form>(&stage);
+  if (!form) fail("the pass {} must come {} lower", pass, where);
+  return *form;
+}
+
+}  // namespace
+
+void Pass::run(Stage& stage, const Settings& settings) const {
+  std::visit(
+      [&](auto apply) {
+        if constexpr (std::is_invocable_v<decltype(apply), Module&, const Settings&>) {
+          apply(expect<Module>(stage, name, "after"), settings);
+        } else {
+          stage = apply(expect<Graph>(stage, name, "before"), settings);
+        }
+      },
+      function);
+}
+
+std::span<const Pass> pipeline() { return all_passes; }
+
+const Pass& pass_named(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : all_passes) {
+    if (pass.name == name) return pass;
+    names.push_back(pass.name);
+  }
+  fail("there is no pass '{}'; there are {}", name, fmt::join(names, ", "));
+}
+
+Module plan(const Graph& graph, const Settings& settings, const Observer& observer) {
+  using Clock = std::chrono::steady_clock;
+  Stage stage = graph;
+  for (const Pass& pass : all_passes) {
+    if (pass.is_fusion && !settings.fuse) continue;
+    const Clock::time_point start = Clock::now();
+    pass.run(stage, settings);
+    if (observer) observer(pass, stage, std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  ir::verify(std::get<Module>(stage));
+  return std::get<Module>(std::move(stage));
+}
+
+}  // namespace fg::passes

@@ -1,0 +1,75 @@
+// The cost model: arithmetic over the peak rate, bytes over the bandwidth of the cache that holds
+// them, and barriers. All in cycles on the slowest thread.
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "passes/tile/group.h"
+
+namespace fg::passes {
+
+/// How a group runs.
+struct Schedule {
+  enum class Threading : uint8_t {
+    off,     // all on thread 0
+    trips,   // threads take trips of the `shared` axes, each with scratch of its own
+    inside,  // trips are taken in order, and the threads share out each one's nests
+  };
+  std::array<int64_t, max_group_axes> tiles{};
+  ir::AxisSet tiled = 0;
+  ir::AxisSet shared = 0;
+  Threading threading = Threading::off;
+  bool uneven = false;  // masks make some trips cheaper than others
+  double cycles = 0;
+};
+
+class CostModel {
+ public:
+  /// `touches` counts each buffer's loads and writes in the whole step.
+  CostModel(const ir::Module& module, const std::vector<int>& touches, ir::Target target);
+
+  Schedule best_schedule(const Group& group);
+
+  /// Whether only the group's members touch the buffer, so that one tile of it is enough.
+  bool is_internal(const Group& group, ir::BufferId buffer) const;
+
+ private:
+  /// The bytes that vary along one set of the group's axes.
+  struct Traffic {
+    ir::AxisSet axes = 0;
+    double touched = 0;   // counting each load and write
+    double packed = 0;    // of those, as factors of contractions
+    double external = 0;  // distinct, and coming from or going to other groups
+    double external_cycles = 0;
+    double internal = 0;
+    double largest_internal = 0;
+    double accumulated = 0;
+    auto operator<=>(const Traffic&) const = default;
+  };
+
+  /// A group as the model sees it. Equal layers have equal loads, and are scheduled once.
+  struct Load {
+    std::array<int64_t, max_group_axes> sizes{};  // 1 for axes that are not shared
+    std::vector<Traffic> traffic;
+    ir::AxisSet reduced = 0, masked = 0;
+    double arithmetic = 0, trip_overhead = 0, surcharge = 0;
+    int members = 0;
+    auto operator<=>(const Load&) const = default;
+  };
+
+  Load load_of(const Group& group) const;
+  Schedule search(const Load& load) const;
+  Schedule with_best_threading(const Load& load, Schedule schedule) const;
+  double cycles(const Load& load, const Schedule& schedule) const;
+  double cycles_a_byte(double working_set) const;
+
+  const ir::Module& module_;
+  const std::vector<int>& touches_;
+  ir::Target target_;
+  double between_groups_;  // cycles a byte
+  std::map<Load, Schedule> known_;
+};
+
+}  // namespace fg::passes

@@ -1,0 +1,191 @@
+#include "passes/tile/tile.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "passes/tile/loops.h"
+
+namespace fg::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int max_group_span = 32;  // nests; keeps planning linear in the size of the step
+constexpr double kernel_start = 30;
+constexpr double tiny_kernel = 4000;     // cycles. Such kernels are not worth a call each
+constexpr double clearly_parallel = 2e6;  // cycles a thread, past which fewer are not tried
+constexpr double worth_more_threads = 0.8;
+
+/// The cheapest way found to run a list's nests up to some point, by its last group.
+struct Cut {
+  double cycles = std::numeric_limits<double>::infinity();
+  int first = 0;
+  bool accumulate_products = false;
+};
+
+std::vector<int> count_touches(const Module& module, const std::vector<Nest>& nests) {
+  std::vector<int> touches(module.buffers.size());
+  for (const Nest& nest : nests) {
+    for (const Instruction& instruction : nest.body) {
+      if (instruction.buffer != none) ++touches[instruction.buffer];
+    }
+  }
+  return touches;
+}
+
+std::string why_it_ended(Group group, std::span<const Footprint> nests, bool fuse) {
+  if (!fuse) return "fusion is off";
+  if (group.end() == nests.size()) return "nothing follows";
+  const Footprint &first = nests[group.members()[0].nest], &next = nests[group.end()];
+  if (first.checks || next.checks) return "ids are checked before anything is written";
+  if (first.scatters || next.scatters) return "a scatter takes its rows in order";
+  const size_t waiting = group.after().size();
+  if (group.extend()) return "the next nest is estimated to be faster in another loop";
+  if (group.after().size() == waiting) return "the next nest uses none of its results";
+  return "the next nest needs whole results, not tiles";
+}
+
+class Tiler {
+ public:
+  Tiler(Module& module, const std::vector<int>& touches, const Target& target, bool fuse)
+      : module_(module), target_(target), model_(module, touches, target), fuse_(fuse) {}
+
+  double estimate(const std::vector<Nest>& nests) { return find_cuts(footprints(nests)).back().cycles; }
+
+  std::vector<Kernel> tile(const std::vector<Nest>& nests, int depth) {
+    const std::vector<Footprint> all = footprints(nests);
+    const std::vector<Cut> cuts = find_cuts(all);
+    std::vector<Group> groups;
+    for (int end = static_cast<int>(nests.size()); end > 0; end = cuts[end].first) {
+      Group& group = groups.emplace_back(all, cuts[end].first, cuts[end].accumulate_products);
+      while (group.end() < end) group.extend();
+    }
+
+    std::vector<Kernel> kernels;
+    bool open = false;  // the last kernel is tiny, and may take another
+    const auto add = [&](const Group& group, std::string reason) {
+      const Schedule schedule = model_.best_schedule(group);
+      Block body = form_loops(nests, group, schedule, depth);
+      const bool tiny = fuse_ && schedule.cycles < tiny_kernel && !is_threaded(body);
+      const bool checks = has_check(body);
+      if (!(open && tiny)) kernels.emplace_back();
+      std::ranges::move(body, std::back_inserter(kernels.back().body));
+      kernels.back().reason = std::move(reason);
+      open = tiny && !checks;
+    };
+    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+      for (const int nest : group->before()) add({all, nest, false}, "the next loop needs it whole");
+      add(*group, why_it_ended(*group, all, fuse_));
+      for (const int nest : group->after()) add({all, nest, false}, "it needs a loop's results whole");
+    }
+    return kernels;
+  }
+
+ private:
+  std::vector<Footprint> footprints(const std::vector<Nest>& nests) const {
+    std::vector<Footprint> all;
+    all.reserve(nests.size());
+    for (const Nest& nest : nests) all.push_back(footprint_of(nest, module_, target_));
+    return all;
+  }
+
+  double cost_of(const Group& group) { return kernel_start + model_.best_schedule(group).cycles; }
+
+  /// Dynamic programming over where groups end.
+  std::vector<Cut> find_cuts(const std::vector<Footprint>& nests) {
+    const int count = static_cast<int>(nests.size());
+    std::vector<double> alone(count);
+    for (int nest = 0; nest < count; ++nest) alone[nest] = cost_of({nests, nest, false});
+    std::vector<Cut> cuts(count + 1);
+    cuts[0].cycles = 0;
+    const auto offer = [&](int end, Cut cut) {
+      cut.cycles += cuts[cut.first].cycles;
+      if (cut.cycles < cuts[end].cycles) cuts[end] = cut;
+    };
+    for (int first = 0; first < count; ++first) {
+      offer(first + 1, {alone[first], first});
+      if (!fuse_ || nests[first].checks || nests[first].scatters) continue;
+      for (const bool accumulate_products : {false, true}) {
+        Group group(nests, first, accumulate_products);
+        while (group.end() < std::min(count, first + max_group_span) && !nests[group.end()].checks) {
+          if (!group.extend()) continue;
+          double cycles = cost_of(group);
+          for (const int nest : group.before()) cycles += alone[nest];
+          for (const int nest : group.after()) cycles += alone[nest];
+          offer(group.end(), {cycles, first, accumulate_products});
+        }
+        if (!group.turned_away_a_product()) break;
+      }
+    }
+    return cuts;
+  }
+
+  Block form_loops(const std::vector<Nest>& nests, const Group& group, const Schedule& schedule,
+                   int depth) {
+    TiledGroup tiled =
+        cut_into_tiles(module_, nests, group, schedule, model_, target_.threads, depth);
+    Block trip;
+    if (schedule.threading == Schedule::Threading::inside) {
+      append_tiled(tiled.trip, depth + static_cast<int>(tiled.loops[0].axes.size()), trip);
+    } else {
+      std::ranges::move(tiled.trip, std::back_inserter(trip));
+    }
+    for (auto loop = tiled.loops.rbegin(); loop != tiled.loops.rend(); ++loop) {
+      loop->body = std::exchange(trip, {});
+      trip.emplace_back(std::move(*loop));
+    }
+    Block block;
+    append_tiled(tiled.fills, depth, block);
+    std::ranges::move(trip, std::back_inserter(block));
+    append_tiled(tiled.finishes, depth, block);
+    return block;
+  }
+
+  void append_tiled(const std::vector<Nest>& nests, int depth, Block& block) {
+    for (Kernel& kernel : tile(nests, depth)) std::ranges::move(kernel.body, std::back_inserter(block));
+  }
+
+  Module& module_;
+  Target target_;
+  CostModel model_;
+  bool fuse_;
+};
+
+/// Doubles the threads for as long as that clearly pays.
+int choose_threads(Module& module, const std::vector<Nest>& nests, const std::vector<int>& touches,
+                   Target target, bool fuse) {
+  const int most = target.threads;
+  double arithmetic = 0;
+  for (const Nest& nest : nests) arithmetic += footprint_of(nest, module, target).cycles;
+  if (most == 1 || arithmetic > clearly_parallel * most) return most;
+  int best = 1;
+  double best_cycles = std::numeric_limits<double>::infinity();
+  for (int threads = 1; threads < 2 * most; threads *= 2) {
+    target.threads = std::min(threads, most);
+    const double cycles = Tiler(module, touches, target, fuse).estimate(nests);
+    if (cycles < best_cycles * worth_more_threads) {
+      best = target.threads;
+      best_cycles = cycles;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+void tile_nests(Module& module, const Target& target, TileOptions options) {
+  const std::vector<Nest> nests = take_nests(module);
+  const std::vector<int> touches = count_touches(module, nests);
+  Target chosen = target;
+  if (options.choose_threads) {
+    chosen.threads = choose_threads(module, nests, touches, target, options.fuse);
+  }
+  module.kernels = Tiler(module, touches, chosen, options.fuse).tile(nests, 0);
+  const bool threaded = std::ranges::any_of(
+      module.kernels, [](const Kernel& kernel) { return is_threaded(kernel.body); });
+  module.threads = threaded ? chosen.threads : 1;
+}
+
+}  // namespace fg::passes

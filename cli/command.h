@@ -57,5 +57,8 @@ Command sweep_command();
 Command eval_command(const Models& models);
 Command sample_command(const Models& models);
 Command embeddings_command();
+Command bench_command();
+Command inspect_command();
+Command opt_command();
 
 }  // namespace fg::cli

@@ -44,6 +44,15 @@ void add_up(const Module& module, const Block& block, double trips, KernelSummar
 
 }  // namespace
 
+std::string KernelSummary::op_list() const {
+  constexpr size_t most_listed = 8;
+  std::string text;
+  for (size_t i = 0; i < std::min(most_listed, ops.size()); ++i) {
+    text += (i == 0 ? "" : " ") + ops[i].name + (ops[i].count == 1 ? "" : "*" + std::to_string(ops[i].count));
+  }
+  return ops.empty() ? "copy" : ops.size() > most_listed ? text + " ..." : text;
+}
+
 KernelSummary summarize(const Module& module, const Kernel& kernel) {
   KernelSummary summary;
   add_up(module, kernel.body, 1, summary);

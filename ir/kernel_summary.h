@@ -18,6 +18,9 @@ struct KernelSummary {
   int nests = 0;
   double flops = 0;  // a multiply-add is two, and any other f32 op one. Masked blocks count too
   int64_t scratch_bytes = 0;
+
+  /// The chief ops, as in "contract*2 tanh add*3".
+  std::string op_list() const;
 };
 
 KernelSummary summarize(const Module& module, const Kernel& kernel);

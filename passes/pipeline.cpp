@@ -7,7 +7,10 @@
 #include <chrono>
 
 #include "ir/error.h"
+#include "ir/kernel_text.h"
 #include "ir/kernel_verify.h"
+#include "ir/lexer.h"
+#include "ir/text.h"
 #include "passes/autodiff.h"
 #include "passes/fold_gathers.h"
 #include "passes/in_place.h"
@@ -64,6 +67,15 @@ Form& expect(Stage& stage, std::string_view pass, std::string_view where) {
 }
 
 }  // namespace
+
+std::string to_string(const Stage& stage) {
+  return std::visit([](const auto& form) { return ir::to_string(form); }, stage);
+}
+
+Stage parse_stage(std::string_view text) {
+  if (ir::Lexer(text).peek() == "threads") return ir::parse_module(text);
+  return ir::parse_graph(text);
+}
 
 void Pass::run(Stage& stage, const Settings& settings) const {
   std::visit(

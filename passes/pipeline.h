@@ -15,6 +15,10 @@ namespace fg::passes {
 /// A step at any stage: a graph until `lower`, and kernels from then on.
 using Stage = std::variant<ir::Graph, ir::Module>;
 
+std::string to_string(const Stage& stage);
+/// Either text form.
+Stage parse_stage(std::string_view text);
+
 struct Settings {
   ir::Target target;
   bool fuse = true;

@@ -13,10 +13,13 @@ namespace fg::cli {
 namespace {
 
 Argument optional_data() {
-  return {"DATA", "The file to take batches from; without it they are random", Argument::Count::optional};
+  return {"DATA", "The file to take batches from; without it they are random",
+          Argument::Count::optional};
 }
 
-Option random_vocabulary() { return option::size("vocabulary", "The number of tokens, when there is no DATA"); }
+Option random_vocabulary() {
+  return option::size("vocabulary", "The number of tokens, when there is no DATA");
+}
 
 Program compile_step(const Invocation& in, bool fusion) {
   CompileOptions options = training::compile_options(in.given);
@@ -35,13 +38,20 @@ int bench(const Invocation& in) {
     const double rate = kernel.flops / time / 1e9;
     table += fmt::format("{:>6} {:>10.2f} {:>9.1f} {:>9}  {}\n", kernels.size(), 1e6 * time, rate,
                          kernel.scratch_bytes, kernel.op_list());
-    kernels.emplace_back(Record{{"ops", kernel.op_list()}, {"seconds", time}, {"gflops", rate},
+    kernels.emplace_back(Record{{"ops", kernel.op_list()},
+                                {"seconds", time},
+                                {"gflops", rate},
                                 {"scratch_bytes", kernel.scratch_bytes}});
   }
   const double ratio = unfused_step / fused_step;
-  in.print({{"fused_seconds", fused_step}, {"unfused_seconds", unfused_step}, {"ratio", ratio}, {"kernels", kernels}},
-           table + fmt::format("\nfused   {:10.2f} µs a step\nunfused {:10.2f} µs a step\nratio   {:10.2f}\n",
-                               1e6 * fused_step, 1e6 * unfused_step, ratio));
+  in.print(
+      {{"fused_seconds", fused_step},
+       {"unfused_seconds", unfused_step},
+       {"ratio", ratio},
+       {"kernels", kernels}},
+      table + fmt::format(
+                  "\nfused   {:10.2f} µs a step\nunfused {:10.2f} µs a step\nratio   {:10.2f}\n",
+                  1e6 * fused_step, 1e6 * unfused_step, ratio));
   return 0;
 }
 
@@ -49,7 +59,8 @@ int opt(const Invocation& in) {
   const std::string& file = in.settings.text("FILE");
   passes::Settings settings{.fuse = in.settings.text("fusion") == "on", .choose_threads = false};
   settings.target.threads = static_cast<int>(in.settings.integer("threads"));
-  const passes::Stage original = passes::parse_stage(training::read_bytes(file));
+  const passes::Stage original =
+      passes::parse_stage(training::decode_text(training::read_bytes(file), "utf-8", file));
   passes::Stage stage = original;
   for (const auto name : std::views::split(in.settings.text("passes"), ',')) {
     passes::pass_named({name.begin(), name.end()}).run(stage, settings);
@@ -57,7 +68,7 @@ int opt(const Invocation& in) {
   if (in.settings.flag("check")) {
     const auto* graph = std::get_if<ir::Graph>(&original);
     if (!graph) fail("--check needs a graph to interpret, but {} holds kernels", file);
-    if (const auto difference = compare_with_interpreter(*graph, stage)) {
+    if (const auto difference = compare_with_interpreter(*graph, stage, {})) {
       fail("the result differs from the interpreter's: {}", *difference);
     }
   }
@@ -73,8 +84,9 @@ Command bench_command() {
           .summary = "Time a training step fused and unfused, and each of its kernels",
           .takes_model = true,
           .arguments = {optional_data()},
-          .options = {random_vocabulary(),
-                      option::real("seconds", "Time for each measurement").between(0, 3600).or_else(0.5)},
+          .options =
+              {random_vocabulary(),
+               option::real("seconds", "Time for each measurement").between(0, 3600).or_else(0.5)},
           .run = bench};
 }
 
@@ -83,24 +95,28 @@ Command inspect_command() {
           .summary = "Show a stage of compiling a model's training step",
           .takes_model = true,
           .arguments = {optional_data()},
-          .options = {random_vocabulary(), option::choice("stage", "What to show", inspection_stages())},
+          .options = {random_vocabulary(),
+                      option::choice("stage", "What to show", inspection_stages())},
           .run = [](const Invocation& in) {
-            const std::string text = inspect(training::training_step(*in.model, in.given),
-                                             in.settings.text("stage"), training::compile_options(in.given));
+            const std::string text =
+                inspect(training::training_step(*in.model, in.given), in.settings.text("stage"),
+                        training::compile_options(in.given));
             in.print({{"text", text}}, text);
             return 0;
           }};
 }
 
 Command opt_command() {
-  return {.name = "opt",
-          .summary = "Run passes on a file of IR, for a fixed machine, and print the result",
-          .arguments = {{"FILE", "A graph or kernels, as text"}},
-          .options = {option::text("passes", "Names with commas between, as in autodiff,simplify").or_else(""),
-                      option::flag("check", "Fail unless the result computes what the interpreter does"),
-                      option::size("threads", "The threads to plan for").between(1, 1024).or_else(1),
-                      option::choice("fusion", "Whether lower and tile fuse", {"on", "off"})},
-          .run = opt};
+  return {
+      .name = "opt",
+      .summary = "Run passes on a file of IR, for a fixed machine, and print the result",
+      .arguments = {{"FILE", "A graph or kernels, as text"}},
+      .options =
+          {option::text("passes", "Names with commas between, as in autodiff,simplify").or_else(""),
+           option::flag("check", "Fail unless the result computes what the interpreter does"),
+           option::size("threads", "The threads to plan for").between(1, 1024).or_else(1),
+           option::choice("fusion", "Whether lower and tile fuse", {"on", "off"})},
+      .run = opt};
 }
 
 }  // namespace fg::cli

@@ -32,11 +32,13 @@ void register_targets() {
   LLVMInitializeAArch64AsmPrinter();
 }
 
-std::string generate(llvm::TargetMachine& machine, llvm::Module& module, llvm::CodeGenFileType type) {
+std::string generate(llvm::TargetMachine& machine, llvm::Module& module,
+                     llvm::CodeGenFileType type) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
-  ensure(!machine.addPassesToEmitFile(passes, stream, nullptr, type), "LLVM cannot write this file");
+  ensure(!machine.addPassesToEmitFile(passes, stream, nullptr, type),
+         "LLVM cannot write this file");
   passes.run(module);
   return std::string(bytes);
 }
@@ -82,7 +84,8 @@ std::string Backend::assembly(llvm::Module& module) const {
 }
 
 std::string Backend::identity() const {
-  return fmt::format("{} {} {}", LLVM_VERSION_STRING, recipe_version, machine_->getTargetCPU().str());
+  return fmt::format("{} {} {}", LLVM_VERSION_STRING, recipe_version,
+                     machine_->getTargetCPU().str());
 }
 
 }  // namespace fg::codegen

@@ -30,7 +30,8 @@ Value* Builder::constant(DType dtype, ir::Scalar value, int width) {
 
 Value* Builder::ramp(llvm::Type* element, int width, int64_t step) {
   llvm::SmallVector<llvm::Constant*> steps;
-  for (int lane = 0; lane < width; ++lane) steps.push_back(llvm::ConstantInt::get(element, lane * step));
+  for (int lane = 0; lane < width; ++lane)
+    steps.push_back(llvm::ConstantInt::get(element, lane * step));
   return llvm::ConstantVector::get(steps);
 }
 
@@ -85,7 +86,8 @@ void Builder::when(Value* condition, Body then, Body otherwise) {
     if (const Body taken = *fixed ? then : otherwise) taken();
     return;
   }
-  llvm::BasicBlock *yes = new_block(), *no = otherwise ? new_block() : nullptr, *after = new_block();
+  llvm::BasicBlock *yes = new_block(), *no = otherwise ? new_block() : nullptr,
+                   *after = new_block();
   CreateCondBr(condition, yes, no ? no : after);
   for (const auto& [block, body] : {std::pair(yes, then), std::pair(no, otherwise)}) {
     if (!block) continue;

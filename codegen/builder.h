@@ -31,15 +31,23 @@ class Builder : public llvm::IRBuilder<> {
   /// a * b + c, in one rounding where the target can.
   Value* multiply_add(Value* a, Value* b, Value* c);
 
-  Value* floats_after(Value* pointer, Value* offset) { return CreateGEP(getFloatTy(), pointer, offset); }
-  Value* floats_after(Value* pointer, int64_t offset) { return floats_after(pointer, count(offset)); }
+  Value* floats_after(Value* pointer, Value* offset) {
+    return CreateGEP(getFloatTy(), pointer, offset);
+  }
+  Value* floats_after(Value* pointer, int64_t offset) {
+    return floats_after(pointer, count(offset));
+  }
   Value* load_floats(Value* pointer, int width);
-  void store_floats(Value* value, Value* pointer) { CreateAlignedStore(value, pointer, llvm::Align(4)); }
+  void store_floats(Value* value, Value* pointer) {
+    CreateAlignedStore(value, pointer, llvm::Align(4));
+  }
 
   /// Stack memory. What is only loaded and stored whole ends up in registers.
   llvm::AllocaInst* local(llvm::Type* type);
   llvm::AllocaInst* variable(Value* initial);
-  Value* read(llvm::AllocaInst* variable) { return CreateLoad(variable->getAllocatedType(), variable); }
+  Value* read(llvm::AllocaInst* variable) {
+    return CreateLoad(variable->getAllocatedType(), variable);
+  }
 
   void loop(Value* begin, Value* end, int64_t step, llvm::function_ref<void(Value*)> body);
   void when(Value* condition, Body then, Body otherwise = nullptr);

@@ -46,7 +46,8 @@ Object compile_routine(const Routine& routine, const ir::Target& target, const B
   return {std::move(*object), workspace_bytes};
 }
 
-std::vector<Object> compile_on_all_cores(const std::vector<Routine>& routines, const ir::Target& target) {
+std::vector<Object> compile_on_all_cores(const std::vector<Routine>& routines,
+                                         const ir::Target& target) {
   std::vector<Object> objects(routines.size());
   ObjectCache cache;
   std::atomic<size_t> next = 0;
@@ -66,15 +67,18 @@ std::vector<Object> compile_on_all_cores(const std::vector<Routine>& routines, c
 }
 
 void check_that_it_fits(const ir::Module& module) {
-  const double needed = module.bytes(Space::temporary) + module.threads * static_cast<double>(module.bytes(Space::scratch));
+  const double needed = module.bytes(Space::temporary) +
+                        module.threads * static_cast<double>(module.bytes(Space::scratch));
   const auto usable = static_cast<double>(runtime::usable_memory());
   if (needed > usable) {
-    fail("one step needs {:.1f} GB for its intermediate results, but this process may use {:.1f} GB",
-         needed / 1e9, usable / 1e9);
+    fail(
+        "one step needs {:.1f} GB for its intermediate results, but this process may use {:.1f} GB",
+        needed / 1e9, usable / 1e9);
   }
 }
 
-std::byte* address_of(const ir::Buffer& buffer, const runtime::Bindings& bindings, const runtime::Memory& temporaries) {
+std::byte* address_of(const ir::Buffer& buffer, const runtime::Bindings& bindings,
+                      const runtime::Memory& temporaries) {
   switch (buffer.space) {
     case Space::input: return bindings.inputs.at(buffer.name);
     case Space::state: return bindings.states.at(buffer.name);
@@ -115,7 +119,8 @@ std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir:
                      .code = jit};
   std::vector<runtime::KernelFunction> functions;
   for (size_t i = 0; i < routines.size(); ++i) {
-    functions.push_back(reinterpret_cast<runtime::KernelFunction>(jit->link(objects[i].bytes, routines[i].name)));
+    functions.push_back(
+        reinterpret_cast<runtime::KernelFunction>(jit->link(objects[i].bytes, routines[i].name)));
     step.workspace_bytes = std::max<size_t>(step.workspace_bytes, objects[i].workspace_bytes);
   }
   for (const auto& [routine, arguments] : calls) {

@@ -20,7 +20,8 @@ Value* emit_cast(Builder& b, Value* x, DType from, DType to) {
   llvm::Type* type = x->getType()->getWithNewType(b.type_of(to));
   Value* zero = llvm::Constant::getNullValue(x->getType());
   if (from == to) return x;
-  if (to == DType::boolean) return from == DType::f32 ? b.CreateFCmpUNE(x, zero) : b.CreateICmpNE(x, zero);
+  if (to == DType::boolean)
+    return from == DType::f32 ? b.CreateFCmpUNE(x, zero) : b.CreateICmpNE(x, zero);
   if (to == DType::f32) return is_signed(from) ? b.CreateSIToFP(x, type) : b.CreateUIToFP(x, type);
   if (from != DType::f32) return b.CreateIntCast(x, type, is_signed(from));
   // LLVM's own saturating conversion is taken one lane at a time on x86.
@@ -49,7 +50,8 @@ Value* emit_division(Builder& b, Op op, bool sign, Value* x, Value* y) {
     quotient = b.CreateSub(quotient, b.CreateZExt(b.CreateAnd(inexact, negative), x->getType()));
   }
   if (op == Op::rem) return b.CreateSub(x, b.CreateMul(quotient, divisor));
-  return b.CreateSelect(by_zero, integer(0), b.CreateSelect(by_minus_one, b.CreateNeg(x), quotient));
+  return b.CreateSelect(by_zero, integer(0),
+                        b.CreateSelect(by_minus_one, b.CreateNeg(x), quotient));
 }
 
 Value* emit_real(Builder& b, Op op, Value* x, Value* y) {
@@ -71,7 +73,8 @@ Value* emit_real(Builder& b, Op op, Value* x, Value* y) {
     case Op::max:
     case Op::min: {
       // The first select is the hardware's own, which gives x when either is NaN.
-      Value* picked = b.CreateSelect(op == Op::max ? b.CreateFCmpOGT(y, x) : b.CreateFCmpOLT(y, x), y, x);
+      Value* picked =
+          b.CreateSelect(op == Op::max ? b.CreateFCmpOGT(y, x) : b.CreateFCmpOLT(y, x), y, x);
       return b.CreateSelect(b.CreateFCmpUNO(y, y), y, picked);
     }
     case Op::eq: return b.CreateFCmpOEQ(x, y);
@@ -83,11 +86,14 @@ Value* emit_real(Builder& b, Op op, Value* x, Value* y) {
 }
 
 Value* emit_integer(Builder& b, Op op, bool sign, Value* x, Value* y) {
-  const auto less = [&](Value* p, Value* q) { return sign ? b.CreateICmpSLT(p, q) : b.CreateICmpULT(p, q); };
+  const auto less = [&](Value* p, Value* q) {
+    return sign ? b.CreateICmpSLT(p, q) : b.CreateICmpULT(p, q);
+  };
   const auto shift = [&] { return b.CreateAnd(y, x->getType()->getScalarSizeInBits() - 1); };
   switch (op) {
     case Op::neg: return b.CreateNeg(x);
-    case Op::abs: return b.CreateSelect(less(x, ConstantInt::get(x->getType(), 0)), b.CreateNeg(x), x);
+    case Op::abs:
+      return b.CreateSelect(less(x, ConstantInt::get(x->getType(), 0)), b.CreateNeg(x), x);
     case Op::bit_not: return b.CreateNot(x);
     case Op::add: return b.CreateAdd(x, y);
     case Op::sub: return b.CreateSub(x, y);
@@ -111,7 +117,8 @@ Value* emit_integer(Builder& b, Op op, bool sign, Value* x, Value* y) {
 
 }  // namespace
 
-Value* emit_elementwise(Builder& b, Op op, DType result, DType from, llvm::ArrayRef<Value*> operands) {
+Value* emit_elementwise(Builder& b, Op op, DType result, DType from,
+                        llvm::ArrayRef<Value*> operands) {
   if (op == Op::select) return b.CreateSelect(operands[0], operands[1], operands[2]);
   if (op == Op::cast) return emit_cast(b, operands[0], from, result);
   Value* value = from == DType::f32

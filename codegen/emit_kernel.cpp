@@ -31,8 +31,10 @@ class KernelEmitter {
   }
 
   void barrier() {
-    Value* function = b_.CreateLoad(b_.getPtrTy(), frame_.worker_field(offsetof(runtime::Worker, barrier)));
-    b_.CreateCall(llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy()}, false), function, {frame_.worker});
+    Value* function =
+        b_.CreateLoad(b_.getPtrTy(), frame_.worker_field(offsetof(runtime::Worker, barrier)));
+    b_.CreateCall(llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy()}, false), function,
+                  {frame_.worker});
   }
 
   Value* trips_of(const ir::LoopAxis& axis) {
@@ -72,7 +74,8 @@ class KernelEmitter {
       Frame::Tile& tile = frame_.tiles[first + i];
       Value* trips = trips_of(axis);
       tile.start = b_.times(i == 0 ? trip : b_.CreateURem(trip, trips), axis.tile);
-      tile.length = b_.min(b_.count(axis.tile), b_.CreateSub(frame_.length(axis.extent), tile.start));
+      tile.length =
+          b_.min(b_.count(axis.tile), b_.CreateSub(frame_.length(axis.extent), tile.start));
       tile.lengths = pieces_of(frame_.lengths(axis.extent), axis.tile);
       trip = b_.CreateUDiv(trip, trips);
     }
@@ -92,7 +95,8 @@ class KernelEmitter {
       });
     };
     b_.loop(b_.count(0), b_.count(blocks), 1, [&](Value* block) {
-      Value* flag = b_.CreateLoad(b_.getInt8Ty(), b_.CreateGEP(b_.getInt8Ty(), frame_.addresses[find.flags], block));
+      Value* flag = b_.CreateLoad(
+          b_.getInt8Ty(), b_.CreateGEP(b_.getInt8Ty(), frame_.addresses[find.flags], block));
       Value* is_set = b_.CreateIsNotNull(flag);
       note(is_set, b_.times(block, ir::FindSpans::block));
     });
@@ -118,9 +122,11 @@ int64_t emit_kernel(llvm::Module& into, const std::string& name, const ir::Modul
   const ir::Block& body = kernel.kernels[0].body;
   Frame frame{b, target, kernel.buffers, {}, function->getArg(1), b.count(0)};
   if (ir::is_threaded(body)) {
-    frame.thread = b.CreateLoad(b.getInt64Ty(), frame.worker_field(offsetof(runtime::Worker, thread)));
+    frame.thread =
+        b.CreateLoad(b.getInt64Ty(), frame.worker_field(offsetof(runtime::Worker, thread)));
   }
-  Value* scratch = b.CreateLoad(b.getPtrTy(), frame.worker_field(offsetof(runtime::Worker, scratch)));
+  Value* scratch =
+      b.CreateLoad(b.getPtrTy(), frame.worker_field(offsetof(runtime::Worker, scratch)));
   for (const ir::Buffer& buffer : kernel.buffers) {
     Value* entry = b.CreateConstGEP1_64(b.getPtrTy(), function->getArg(0), frame.addresses.size());
     frame.addresses.push_back(buffer.space == ir::Buffer::Space::scratch

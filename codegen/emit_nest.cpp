@@ -23,9 +23,14 @@ constexpr int chains = 4, largest_unrolled_body = 16;
 /// One reduction in progress, for each width of vector that feeds it.
 class Accumulator {
  public:
-  Accumulator(Builder& b, const FlatNest& nest, ValueId id, const std::set<int>& widths, bool precise)
-      : b_(b), id_(id), reduce_(nest[id]), precise_(precise && reduce_.dtype == DType::f32 && !is_max()) {
-    const ir::Scalar identity = ir::identity_of(is_max() ? Op::reduce_max : Op::reduce_sum, reduce_.dtype);
+  Accumulator(Builder& b, const FlatNest& nest, ValueId id, const std::set<int>& widths,
+              bool precise)
+      : b_(b),
+        id_(id),
+        reduce_(nest[id]),
+        precise_(precise && reduce_.dtype == DType::f32 && !is_max()) {
+    const ir::Scalar identity =
+        ir::identity_of(is_max() ? Op::reduce_max : Op::reduce_sum, reduce_.dtype);
     for (const int width : widths) {
       slots_[width] = b.variable(promoted(b.constant(reduce_.dtype, identity, width)));
     }
@@ -38,7 +43,8 @@ class Accumulator {
     Value* after = reduce_.op == Op::contract
                        ? b_.multiply_add(term, promoted(point.wide(reduce_.operands[1])), before)
                        : combine(before, term);
-    b_.CreateStore(mask_lanes && point.mask() ? b_.CreateSelect(point.mask(), after, before) : after, slot);
+    b_.CreateStore(
+        mask_lanes && point.mask() ? b_.CreateSelect(point.mask(), after, before) : after, slot);
   }
 
   /// Defines the result at a point, folding lanes together down to that point's width.
@@ -49,14 +55,16 @@ class Accumulator {
       total = total ? combine(folded(total, width), part) : part;
     }
     total = folded(total, point.width());
-    point.define(id_, precise_ ? b_.CreateFPTrunc(total, b_.type_of(DType::f32, point.width())) : total);
+    point.define(id_,
+                 precise_ ? b_.CreateFPTrunc(total, b_.type_of(DType::f32, point.width())) : total);
   }
 
  private:
   bool is_max() const { return reduce_.op == Op::reduce_max; }
 
   Value* promoted(Value* value) {
-    return precise_ ? b_.CreateFPExt(value, value->getType()->getWithNewType(b_.getDoubleTy())) : value;
+    return precise_ ? b_.CreateFPExt(value, value->getType()->getWithNewType(b_.getDoubleTy()))
+                    : value;
   }
 
   Value* combine(Value* x, Value* y) {
@@ -86,7 +94,10 @@ class Accumulator {
 class NestEmitter {
  public:
   NestEmitter(Frame& frame, const FlatNest& nest)
-      : frame_(frame), nest_(nest), inner_effects_(nest.effects(true)), epilogue_(nest.effects(false)) {
+      : frame_(frame),
+        nest_(nest),
+        inner_effects_(nest.effects(true)),
+        epilogue_(nest.effects(false)) {
     inner_values_ = inner_effects_;
     for (ValueId id = 0; id < nest.size(); ++id) {
       if (!nest[id].is_reduce()) continue;
@@ -103,10 +114,11 @@ class NestEmitter {
     reduced_loops_ = nest_.loop_order(nest_.reduced_axes() & looped);
     const bool across_lanes = has_lanes && nest_.axes[nest_.lanes].is_reduced();
     const int width = choose_width();
-    Point(frame_, nest_).for_axes(nest_.loop_order(nest_.kept_axes() & looped), all_values_, [&](Point& row) {
-      if (across_lanes) return reduce(row, width);
-      row.for_lanes(width, [&](Point& point) { reduce(point, 0); });
-    });
+    Point(frame_, nest_)
+        .for_axes(nest_.loop_order(nest_.kept_axes() & looped), all_values_, [&](Point& row) {
+          if (across_lanes) return reduce(row, width);
+          row.for_lanes(width, [&](Point& point) { reduce(point, 0); });
+        });
   }
 
  private:
@@ -114,7 +126,8 @@ class NestEmitter {
     const int lanes = frame_.target.lanes;
     int cost = 0;
     for (const ir::Instruction& instruction : nest_.body) cost += ir::info(instruction.op).cost;
-    if (nest_.lanes == ir::none || reductions_.empty() || cost > largest_unrolled_body) return lanes;
+    if (nest_.lanes == ir::none || reductions_.empty() || cost > largest_unrolled_body)
+      return lanes;
     int width = chains * lanes;
     while (width > lanes && width > nest_.axes[nest_.lanes].extent.size) width /= 2;
     return width;
@@ -126,10 +139,12 @@ class NestEmitter {
     if (lane_width && *frame_.piece_lengths(nest_, nest_.lanes, lane_width).begin() < lane_width) {
       widths.insert(frame_.target.lanes);
     }
-    const bool precise = nest_.points(nest_.reduced_axes()) > longest_float_sum * std::max(1, lane_width);
+    const bool precise =
+        nest_.points(nest_.reduced_axes()) > longest_float_sum * std::max(1, lane_width);
     std::vector<Accumulator> accumulators;
     accumulators.reserve(reductions_.size());
-    for (const ValueId id : reductions_) accumulators.emplace_back(frame_.b, nest_, id, widths, precise);
+    for (const ValueId id : reductions_)
+      accumulators.emplace_back(frame_.b, nest_, id, widths, precise);
     const auto take_in = [&](Point& inner) {
       for (Accumulator& accumulator : accumulators) accumulator.take_in(inner, lane_width != 0);
       inner.perform(inner_effects_);

@@ -18,8 +18,13 @@ struct Range {
 class ProductEmitter {
  public:
   ProductEmitter(Frame& frame, const FlatNest& nest, const ProductPlan& plan)
-      : frame_(frame), b_(frame.b), nest_(nest), plan_(plan), lanes_(frame.target.lanes),
-        columns_(plan.vectors * lanes_), epilogue_(nest.effects(false)) {}
+      : frame_(frame),
+        b_(frame.b),
+        nest_(nest),
+        plan_(plan),
+        lanes_(frame.target.lanes),
+        columns_(plan.vectors * lanes_),
+        epilogue_(nest.effects(false)) {}
 
   void emit() {
     reserve_memory();
@@ -41,7 +46,8 @@ class ProductEmitter {
  private:
   int64_t size_of(int axis) const { return axis == none ? 1 : nest_.axes[axis].extent.size; }
 
-  /// The packed panel is [depth axes][columns], with room for whole vectors along the last depth axis.
+  /// The packed panel is [depth axes][columns], with room for whole vectors along the last depth
+  /// axis.
   void reserve_memory() {
     int64_t floats = columns_;
     packed_strides_.resize(plan_.depth_axes.size());
@@ -54,8 +60,9 @@ class ProductEmitter {
     int64_t partial_rows = plan_.row_block ? plan_.row_block : size_of(plan_.row_axis);
     for (const int axis : plan_.more_row_axes) partial_rows *= size_of(axis);
     packed_ = frame_.workspace(4 * (packed + (plan_.depth_block ? partial_rows * columns_ : 0)));
-    sums_ = plan_.depth_block ? b_.floats_after(packed_, packed)
-                              : b_.local(llvm::ArrayType::get(b_.getFloatTy(), plan_.rows * columns_));
+    sums_ = plan_.depth_block
+                ? b_.floats_after(packed_, packed)
+                : b_.local(llvm::ArrayType::get(b_.getFloatTy(), plan_.rows * columns_));
   }
 
   /// Cuts an axis into pieces. With a `piece` of 0 there is one, with an empty range for "all".
@@ -65,9 +72,8 @@ class ProductEmitter {
   }
 
   void cut(Range range, int64_t piece, llvm::function_ref<void(Range)> body) {
-    b_.loop(range.begin, range.end, piece, [&](Value* begin) {
-      body({begin, b_.min(b_.plus(begin, piece), range.end)});
-    });
+    b_.loop(range.begin, range.end, piece,
+            [&](Value* begin) { body({begin, b_.min(b_.plus(begin, piece), range.end)}); });
   }
 
   /// The runs of an axis within a range from `for_pieces`.
@@ -87,7 +93,8 @@ class ProductEmitter {
     for_runs(axis, block, [&](Range run) {
       b_.loop(run.begin, run.end, is_last ? step : 1, [&](Value* position) {
         Value* within = block.begin ? b_.CreateNSWSub(position, block.begin) : position;
-        Value* place = b_.floats_after(packed ? packed : packed_, b_.times(within, packed_strides_[level]));
+        Value* place =
+            b_.floats_after(packed ? packed : packed_, b_.times(within, packed_strides_[level]));
         Point inner = point.at(axis, position);
         if (is_last) return body(inner, place);
         for_depth(inner, step, body, level + 1, place);
@@ -96,10 +103,12 @@ class ProductEmitter {
   }
 
   /// Takes `body(n)` for the first of `choices` that is at least `count`, or else for the last.
-  void dispatch(Value* count, std::span<const int64_t> choices, llvm::function_ref<void(int)> body) {
+  void dispatch(Value* count, std::span<const int64_t> choices,
+                llvm::function_ref<void(int)> body) {
     if (choices.size() == 1) return body(static_cast<int>(choices[0]));
-    b_.when(b_.CreateICmpSLE(count, b_.count(choices[0])), [&] { body(static_cast<int>(choices[0])); },
-            [&] { dispatch(count, choices.subspan(1), body); });
+    b_.when(
+        b_.CreateICmpSLE(count, b_.count(choices[0])), [&] { body(static_cast<int>(choices[0])); },
+        [&] { dispatch(count, choices.subspan(1), body); });
   }
 
   /// Takes `body(vectors)` with the number of vectors that the current panel has.
@@ -109,7 +118,8 @@ class ProductEmitter {
       const auto width = static_cast<int64_t>(llvm::alignTo(piece, lanes_));
       if (widths.empty() || widths.back() != width) widths.push_back(width);
     }
-    dispatch(b_.CreateSub(panel_.end, panel_.begin), widths, [&](int width) { body(width / lanes_); });
+    dispatch(b_.CreateSub(panel_.end, panel_.begin), widths,
+             [&](int width) { body(width / lanes_); });
   }
 
   void pack(Point& point) {
@@ -137,13 +147,15 @@ class ProductEmitter {
 
   Value* panel_vector(const Point& point, int vector) {
     Value* column = b_.plus(panel_.begin, vector * lanes_);
-    Value* count = nest_.is_contiguous(plan_.panel, nest_.lanes) ? nullptr : b_.CreateSub(panel_.end, column);
+    Value* count =
+        nest_.is_contiguous(plan_.panel, nest_.lanes) ? nullptr : b_.CreateSub(panel_.end, column);
     return point.at_lanes(column, lanes_, count).value(plan_.panel);
   }
 
   void multiply_panel(Point& outer) {
     const std::set<int64_t> row_counts =
-        plan_.row_axis == none ? std::set<int64_t>{1} : frame_.piece_lengths(nest_, plan_.row_axis, plan_.rows);
+        plan_.row_axis == none ? std::set<int64_t>{1}
+                               : frame_.piece_lengths(nest_, plan_.row_axis, plan_.rows);
     const std::vector<int64_t> heights(row_counts.begin(), row_counts.end());
     llvm::AllocaInst* next_sums = b_.variable(sums_);
     outer.for_axes(plan_.more_row_axes, {}, [&](Point& point) {
@@ -152,12 +164,14 @@ class ProductEmitter {
           Value* sums = plan_.depth_block ? b_.read(next_sums) : sums_;
           Value* height = b_.CreateSub(rows.end, rows.begin);
           dispatch_vectors([&](int vectors) {
-            dispatch(height, heights, [&](int count) { multiply_tile(point, rows.begin, count, vectors, sums); });
+            dispatch(height, heights,
+                     [&](int count) { multiply_tile(point, rows.begin, count, vectors, sums); });
           });
           Value* is_complete = b_.getTrue();
           if (plan_.depth_block) {
             const int axis = plan_.depth_axes[0];
-            is_complete = b_.CreateICmpEQ(depth_.end, frame_.length(nest_.axes[axis].extent, nest_.scales[axis]));
+            is_complete = b_.CreateICmpEQ(
+                depth_.end, frame_.length(nest_.axes[axis].extent, nest_.scales[axis]));
             b_.CreateStore(b_.floats_after(sums, b_.times(height, columns_)), next_sums);
           }
           b_.when(is_complete, [&] { finish_tile(point, rows, sums); });
@@ -177,8 +191,9 @@ class ProductEmitter {
     for_depth(point, 1, [&](Point& step, Value* packed) {
       std::vector<Value*> panel(vectors);
       for (int v = 0; v < vectors; ++v) {
-        panel[v] = plan_.packing == Packing::off ? panel_vector(step, v)
-                                                 : b_.load_floats(b_.floats_after(packed, v * lanes_), lanes_);
+        panel[v] = plan_.packing == Packing::off
+                       ? panel_vector(step, v)
+                       : b_.load_floats(b_.floats_after(packed, v * lanes_), lanes_);
       }
       for (int r = 0; r < rows; ++r) {
         Value* scalar = b_.widen(at_row(step, b_.plus(first_row, r)).value(plan_.scalars), lanes_);
@@ -205,11 +220,13 @@ class ProductEmitter {
       Point line = at_row(point, row);
       line.hoist(epilogue_);
       Value* start = b_.floats_after(sums, b_.times(b_.CreateSub(row, rows.begin), columns_));
-      line.for_lanes(panel_.begin, panel_.end, lanes_, frame_.piece_lengths(nest_, nest_.lanes, lanes_), [&](Point& here) {
-        Value* column = b_.CreateSub(here.position(nest_.lanes), panel_.begin);
-        here.define(plan_.product, b_.load_floats(b_.floats_after(start, column), lanes_));
-        here.perform(epilogue_);
-      });
+      line.for_lanes(panel_.begin, panel_.end, lanes_,
+                     frame_.piece_lengths(nest_, nest_.lanes, lanes_), [&](Point& here) {
+                       Value* column = b_.CreateSub(here.position(nest_.lanes), panel_.begin);
+                       here.define(plan_.product,
+                                   b_.load_floats(b_.floats_after(start, column), lanes_));
+                       here.perform(epilogue_);
+                     });
     });
   }
 

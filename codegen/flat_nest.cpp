@@ -29,7 +29,8 @@ bool continues(const FlatNest& nest, int outer, int inner) {
     return false;
   }
   for (ValueId value = 0; value < nest.size(); ++value) {
-    if (!nest[value].index.empty() && nest.stride(value, outer) != nest.stride(value, inner) * b.extent.size) {
+    if (!nest[value].index.empty() &&
+        nest.stride(value, outer) != nest.stride(value, inner) * b.extent.size) {
       return false;
     }
   }
@@ -65,7 +66,8 @@ std::vector<int> FlatNest::loop_order(AxisSet set) const {
     if (!(set & axis_bit(axis))) continue;
     double reach = 0;
     for (ValueId value = 0; value < size(); ++value) {
-      if (body[value].buffer != none) reach += static_cast<double>(stride(value, axis)) * points(varies[value]);
+      if (body[value].buffer != none)
+        reach += static_cast<double>(stride(value, axis)) * points(varies[value]);
     }
     const bool ordered = axes[axis].kind == Axis::Kind::ordered;
     keys.emplace_back(!ordered, ordered ? 0 : -reach, axis);
@@ -81,7 +83,8 @@ std::vector<ValueId> FlatNest::effects(bool inner) const {
   std::vector<ValueId> values;
   for (ValueId value = 0; value < size(); ++value) {
     const bool is_inner = varies[value] & reduced_axes();
-    if ((body[value].writes() || body[value].is_check()) && is_inner == inner) values.push_back(value);
+    if ((body[value].writes() || body[value].is_check()) && is_inner == inner)
+      values.push_back(value);
   }
   return values;
 }
@@ -89,7 +92,8 @@ std::vector<ValueId> FlatNest::effects(bool inner) const {
 FlatNest flatten(const Nest& nest, std::span<const Buffer> buffers) {
   FlatNest flat{nest, std::vector<int64_t>(nest.rank(), 1)};
   for (Instruction& access : flat.body) {
-    if (access.buffer != none) access.index = {offset_of(access.index, buffers[access.buffer].strides)};
+    if (access.buffer != none)
+      access.index = {offset_of(access.index, buffers[access.buffer].strides)};
   }
   for (int axis = flat.rank() - 1; axis >= 0; --axis) {
     if (flat.axes[axis].extent.size == 1) remove_axis(flat, axis);

@@ -35,7 +35,8 @@ std::set<int64_t> Frame::lengths(ir::Extent extent, int64_t scale) const {
   return scaled;
 }
 
-void Frame::for_runs(const FlatNest& nest, int axis, llvm::function_ref<void(Value*, Value*)> body) const {
+void Frame::for_runs(const FlatNest& nest, int axis,
+                     llvm::function_ref<void(Value*, Value*)> body) const {
   const ir::Axis& of = nest.axes[axis];
   if (of.spans == none) return body(b.count(0), length(of.extent, nest.scales[axis]));
   const auto entry = [&](Value* index) {

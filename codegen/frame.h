@@ -38,7 +38,8 @@ struct Frame {
   std::set<int64_t> lengths(ir::Extent extent, int64_t scale = 1) const;
 
   /// Takes `body(begin, end)` for each run of positions that an axis visits.
-  void for_runs(const FlatNest& nest, int axis, llvm::function_ref<void(Value*, Value*)> body) const;
+  void for_runs(const FlatNest& nest, int axis,
+                llvm::function_ref<void(Value*, Value*)> body) const;
   std::set<int64_t> piece_lengths(const FlatNest& nest, int axis, int64_t chunk) const;
 };
 

@@ -32,9 +32,11 @@ bool wants_symbols() { return std::getenv("FUSEGRAD_SYMBOLS") != nullptr; }
 /// perf looks in this file for the names of code that no other file holds.
 void tell_perf(const std::string& object, const std::string& function, uint64_t address) {
   const auto file = succeed(llvm::object::ObjectFile::createObjectFile({object, function}));
-  std::ofstream map(fmt::format("/tmp/perf-{}.map", llvm::sys::Process::getProcessId()), std::ios::app);
+  std::ofstream map(fmt::format("/tmp/perf-{}.map", llvm::sys::Process::getProcessId()),
+                    std::ios::app);
   for (const auto& [symbol, size] : llvm::object::computeSymbolSizes(*file)) {
-    if (succeed(symbol.getName()) == function) map << fmt::format("{:x} {:x} {}\n", address, size, function);
+    if (succeed(symbol.getName()) == function)
+      map << fmt::format("{:x} {:x} {}\n", address, size, function);
   }
 }
 
@@ -42,7 +44,8 @@ llvm::Expected<std::unique_ptr<orc::ObjectLayer>> make_linker(orc::ExecutionSess
                                                               const llvm::Triple& /*triple*/) {
   auto layer = std::make_unique<orc::RTDyldObjectLinkingLayer>(
       session, [] { return std::make_unique<llvm::SectionMemoryManager>(); });
-  if (wants_symbols()) layer->registerJITEventListener(*llvm::JITEventListener::createGDBRegistrationListener());
+  if (wants_symbols())
+    layer->registerJITEventListener(*llvm::JITEventListener::createGDBRegistrationListener());
   return layer;
 }
 

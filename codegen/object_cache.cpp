@@ -25,7 +25,8 @@ std::string seal_of(std::string_view key, std::string_view object) {
 }  // namespace
 
 std::string digest(std::string_view bytes) {
-  return llvm::toHex(llvm::BLAKE3::hash<digest_bytes>(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
+  return llvm::toHex(llvm::BLAKE3::hash<digest_bytes>(llvm::arrayRefFromStringRef(bytes)),
+                     /*LowerCase=*/true);
 }
 
 ObjectCache::ObjectCache() {
@@ -55,8 +56,9 @@ std::string ObjectCache::path_of(std::string_view key) const {
 
 std::optional<std::string> ObjectCache::find(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
-  const auto file = llvm::MemoryBuffer::getFile(path_of(key), /*IsText=*/false,
-                                                /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
+  const auto file =
+      llvm::MemoryBuffer::getFile(path_of(key), /*IsText=*/false,
+                                  /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
   if (!file) return std::nullopt;
   const llvm::StringRef bytes = (*file)->getBuffer(), object = bytes.substr(2 * digest_bytes);
   return bytes.starts_with(seal_of(key, object)) ? std::optional(object.str()) : std::nullopt;

@@ -15,10 +15,15 @@ using ir::ValueId;
 using ir::Variable;
 
 Point::Point(Frame& frame, const FlatNest& nest)
-    : frame_(&frame), nest_(&nest), positions_(nest.rank()), values_(nest.size()), after_reduction_(nest.size()) {
+    : frame_(&frame),
+      nest_(&nest),
+      positions_(nest.rank()),
+      values_(nest.size()),
+      after_reduction_(nest.size()) {
   for (ValueId id = 0; id < nest.size(); ++id) {
-    after_reduction_[id] = nest[id].is_reduce() ||
-                           std::ranges::any_of(nest[id].uses(), [&](ValueId use) { return after_reduction_[use]; });
+    after_reduction_[id] =
+        nest[id].is_reduce() ||
+        std::ranges::any_of(nest[id].uses(), [&](ValueId use) { return after_reduction_[use]; });
   }
 }
 
@@ -50,7 +55,8 @@ void Point::for_axes(std::span<const int> axes, std::span<const ValueId> wanted,
   });
 }
 
-void Point::for_lanes(Value* begin, Value* end, int width, const std::set<int64_t>& pieces, Visit visit) {
+void Point::for_lanes(Value* begin, Value* end, int width, const std::set<int64_t>& pieces,
+                      Visit visit) {
   Builder& b = frame_->b;
   const int lanes = frame_->target.lanes;
   const auto walk = [&](Value* from, Value* to, int step, bool masked) {
@@ -65,7 +71,8 @@ void Point::for_lanes(Value* begin, Value* end, int width, const std::set<int64_
                               : begin;
   if (has_whole) walk(begin, middle, width, false);
   if (has_rest) {
-    walk(middle, end, lanes, std::ranges::any_of(pieces, [&](int64_t piece) { return piece % lanes != 0; }));
+    walk(middle, end, lanes,
+         std::ranges::any_of(pieces, [&](int64_t piece) { return piece % lanes != 0; }));
   }
 }
 
@@ -100,7 +107,8 @@ Value* Point::value(ValueId id) {
 Value* Point::emit(ValueId id) {
   Builder& b = frame_->b;
   const Instruction& instruction = (*nest_)[id];
-  if (instruction.kind == Instruction::Kind::constant) return b.constant(instruction.dtype, instruction.number);
+  if (instruction.kind == Instruction::Kind::constant)
+    return b.constant(instruction.dtype, instruction.number);
   if (instruction.is_load()) return load(id);
   if (instruction.is_check()) return emit_check(id);
   if (instruction.kind == Instruction::Kind::position) {
@@ -108,7 +116,8 @@ Value* Point::emit(ValueId id) {
     Value* start = b.CreateTrunc(scalar_offset(id), type);
     return is_vector(id) ? b.CreateAdd(b.widen(start, width_), lane_offsets(id, type)) : start;
   }
-  ensure(instruction.kind == Instruction::Kind::compute, "a reduction is used before it is complete");
+  ensure(instruction.kind == Instruction::Kind::compute,
+         "a reduction is used before it is complete");
   llvm::SmallVector<Value*, 3> operands;
   for (const ValueId operand : instruction.operands) {
     operands.push_back(is_vector(id) ? wide(operand) : value(operand));
@@ -124,16 +133,19 @@ Value* Point::emit_check(ValueId id) {
   Value* ids = value((*nest_)[id].operands[0]);
   Value* bad = b.CreateICmpUGE(ids, llvm::ConstantInt::get(ids->getType(), bound));
   Value* bad_lanes = bad;
-  if (is_vector(id)) bad_lanes = b.CreateBitCast(mask_ ? b.CreateAnd(bad, mask_) : bad, b.getIntNTy(width_));
+  if (is_vector(id))
+    bad_lanes = b.CreateBitCast(mask_ ? b.CreateAnd(bad, mask_) : bad, b.getIntNTy(width_));
   b.when(b.CreateIsNotNull(bad_lanes), [&] {
     Value* culprit = ids;
     if (is_vector(id)) {
-      culprit = b.CreateExtractElement(ids, b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bad_lanes, b.getFalse()));
+      culprit = b.CreateExtractElement(
+          ids, b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bad_lanes, b.getFalse()));
     }
     constexpr size_t fault = offsetof(runtime::Worker, fault);
     b.CreateStore(b.CreateSExt(culprit, b.getInt64Ty()),
                   frame_->worker_field(fault + offsetof(runtime::IndexFault, id)));
-    b.CreateStore(b.count(bound), frame_->worker_field(fault + offsetof(runtime::IndexFault, bound)));
+    b.CreateStore(b.count(bound),
+                  frame_->worker_field(fault + offsetof(runtime::IndexFault, bound)));
   });
   return b.CreateSelect(bad, llvm::Constant::getNullValue(ids->getType()), ids);
 }
@@ -179,7 +191,8 @@ Value* Point::address(ValueId access) {
 Value* Point::lane_addresses(ValueId access) {
   Builder& b = frame_->b;
   const Instruction& instruction = (*nest_)[access];
-  const bool is_small = frame_->buffers[instruction.buffer].bytes() <= std::numeric_limits<int32_t>::max();
+  const bool is_small =
+      frame_->buffers[instruction.buffer].bytes() <= std::numeric_limits<int32_t>::max();
   Value* start = address(access);
   return b.CreateGEP(b.stored_type_of(instruction.dtype), start,
                      lane_offsets(access, is_small ? b.getInt32Ty() : b.getInt64Ty()));
@@ -195,7 +208,8 @@ Value* Point::load(ValueId access) {
   if (!is_vector(access) || nest_->is_contiguous(access, nest_->lanes)) {
     loaded = b.CreateAlignedLoad(type, address(access), align);
   } else {
-    loaded = b.CreateMaskedGather(type, lane_addresses(access), align, mask_, llvm::Constant::getNullValue(type));
+    loaded = b.CreateMaskedGather(type, lane_addresses(access), align, mask_,
+                                  llvm::Constant::getNullValue(type));
   }
   return dtype == DType::boolean ? b.CreateIsNotNull(loaded) : loaded;
 }

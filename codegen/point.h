@@ -45,7 +45,9 @@ class Point {
   Value* mask() const { return mask_; }
 
  private:
-  bool is_vector(ir::ValueId id) const { return nest_->varies_along(id, nest_->lanes) && width_ > 1; }
+  bool is_vector(ir::ValueId id) const {
+    return nest_->varies_along(id, nest_->lanes) && width_ > 1;
+  }
   bool is_ready(ir::ValueId id) const;
   Value* emit(ir::ValueId id);
   Value* emit_check(ir::ValueId id);

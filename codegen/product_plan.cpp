@@ -27,7 +27,8 @@ double tile_cycles(int64_t rows, int64_t vectors, int64_t depth) {
   return depth * (std::max({sums / 2, loads / 2, 4.0}) + loads / 16) + 20;
 }
 
-void choose_register_tile(ProductPlan& plan, int64_t rows, int64_t vectors, int64_t depth, int registers) {
+void choose_register_tile(ProductPlan& plan, int64_t rows, int64_t vectors, int64_t depth,
+                          int registers) {
   double best = std::numeric_limits<double>::infinity();
   for (int v = 1; v <= std::min<int64_t>(most_vectors, vectors); ++v) {
     // Beside the sums: a row of the panel, and a scalar.
@@ -52,20 +53,21 @@ void sort_axes(ProductPlan& plan, const FlatNest& nest) {
   const AxisSet others = nest.kept_axes() & ~axis_bit(nest.lanes);
   plan.batch_axes = nest.loop_order(others & nest.varies[plan.panel]);
   plan.more_row_axes = nest.loop_order(others & ~nest.varies[plan.panel]);
-  const auto longest = std::ranges::max_element(plan.more_row_axes, {}, [&](int axis) {
-    return nest.axes[axis].extent.size;
-  });
+  const auto longest = std::ranges::max_element(
+      plan.more_row_axes, {}, [&](int axis) { return nest.axes[axis].extent.size; });
   if (longest != plan.more_row_axes.end()) {
     plan.row_axis = *longest;
     plan.more_row_axes.erase(longest);
   }
   plan.depth_axes = nest.loop_order(nest.reduced_axes());
-  const auto contiguous =
-      std::ranges::find_if(plan.depth_axes, [&](int axis) { return nest.is_contiguous(plan.panel, axis); });
-  if (contiguous != plan.depth_axes.end()) std::rotate(contiguous, contiguous + 1, plan.depth_axes.end());
+  const auto contiguous = std::ranges::find_if(
+      plan.depth_axes, [&](int axis) { return nest.is_contiguous(plan.panel, axis); });
+  if (contiguous != plan.depth_axes.end())
+    std::rotate(contiguous, contiguous + 1, plan.depth_axes.end());
 }
 
-ProductPlan::Packing choose_packing(const ProductPlan& plan, const FlatNest& nest, const ir::Target& target) {
+ProductPlan::Packing choose_packing(const ProductPlan& plan, const FlatNest& nest,
+                                    const ir::Target& target) {
   using enum ProductPlan::Packing;
   if (nest.jumps_along(plan.panel, nest.lanes)) return copy;
   if (nest.stride(plan.panel, nest.lanes) != 1) {
@@ -82,7 +84,8 @@ ProductPlan::Packing choose_packing(const ProductPlan& plan, const FlatNest& nes
 
 std::optional<ProductPlan> plan_product(const FlatNest& nest, const ir::Target& target) {
   const ir::ValueId product = nest.contraction();
-  if (product == none || nest.lanes == none || nest.axes[nest.lanes].is_reduced() || !nest.reduced_axes()) {
+  if (product == none || nest.lanes == none || nest.axes[nest.lanes].is_reduced() ||
+      !nest.reduced_axes()) {
     return std::nullopt;
   }
   ProductPlan plan{product, nest[product].operands[0], nest[product].operands[1]};
@@ -100,15 +103,18 @@ std::optional<ProductPlan> plan_product(const FlatNest& nest, const ir::Target& 
 
   // A panel takes up to a quarter of L2, and a block of rows up to half.
   const ir::Axis& outermost = nest.axes[plan.depth_axes[0]];
-  const int64_t panel_depth = std::min<int64_t>(target.l2 / 4 / (plan.vectors * target.lanes * 4), 1024);
+  const int64_t panel_depth =
+      std::min<int64_t>(target.l2 / 4 / (plan.vectors * target.lanes * 4), 1024);
   if (outermost.spans == none) {
     const int64_t most = std::max<int64_t>(1, panel_depth / (depth / outermost.extent.size));
-    plan.depth_block = even_piece(outermost.extent.size, most, plan.depth_axes.size() == 1 ? target.lanes : 1);
+    plan.depth_block =
+        even_piece(outermost.extent.size, most, plan.depth_axes.size() == 1 ? target.lanes : 1);
   }
   if (plan.row_axis != none && nest.axes[plan.row_axis].spans == none) {
     // Each block packs the panels anew, which fewer rows than this would not repay.
     constexpr int64_t fewest_rows = 576;
-    plan.row_block = even_piece(rows, std::max(fewest_rows, target.l2 / 2 / (depth * 4)), plan.rows);
+    plan.row_block =
+        even_piece(rows, std::max(fewest_rows, target.l2 / 2 / (depth * 4)), plan.rows);
   }
   return plan;
 }

@@ -13,9 +13,9 @@ namespace fg::codegen {
 struct ProductPlan {
   ir::ValueId product, panel, scalars;
   int row_axis = ir::none;
-  std::vector<int> batch_axes;      // the panel varies along these
-  std::vector<int> more_row_axes;   // and not along these, so it is packed once for all of them
-  std::vector<int> depth_axes;      // outermost first
+  std::vector<int> batch_axes;     // the panel varies along these
+  std::vector<int> more_row_axes;  // and not along these, so it is packed once for all of them
+  std::vector<int> depth_axes;     // outermost first
 
   int rows = 1, vectors = 1;  // of the register tile
   int64_t row_block = 0;      // rows that stay in the cache from one panel to the next; 0 for all

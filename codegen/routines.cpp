@@ -18,7 +18,8 @@ std::string name_for(const ir::Module& kernel, const std::string& text) {
   constexpr size_t most_ops = 3, digits = 12;
   std::string name = "fg";
   const ir::KernelSummary summary = ir::summarize(kernel, kernel.kernels[0]);
-  for (size_t i = 0; i < std::min(most_ops, summary.ops.size()); ++i) name += "_" + summary.ops[i].name;
+  for (size_t i = 0; i < std::min(most_ops, summary.ops.size()); ++i)
+    name += "_" + summary.ops[i].name;
   return name + "_" + digest(text).substr(0, digits);
 }
 

@@ -42,18 +42,22 @@ bool host_has(std::string_view cpu) {
 }  // namespace
 
 ir::Target make_target(std::string_view name, std::string_view triple) {
-  const llvm::Triple machine(triple.empty() ? llvm::sys::getProcessTriple() : llvm::Triple::normalize(triple));
+  const llvm::Triple machine(triple.empty() ? llvm::sys::getProcessTriple()
+                                            : llvm::Triple::normalize(triple));
   const auto* set = std::ranges::find_if(instruction_sets, [&](const InstructionSet& candidate) {
     if (candidate.architecture != machine.getArch()) return false;
     if (name != "native") return candidate.name == name;
     return triple.empty() ? host_has(candidate.cpu) : candidate.name == "generic";
   });
   if (set == instruction_sets.end()) {
-    fail("there is no target '{}' for {}; x86-64 has native, avx512, avx2 and generic, and AArch64 "
-         "has native and generic", name, machine.str());
+    fail(
+        "there is no target '{}' for {}; x86-64 has native, avx512, avx2 and generic, and AArch64 "
+        "has native and generic",
+        name, machine.str());
   }
   const runtime::CacheSizes caches = runtime::cache_sizes();
-  return {machine.str(), std::string(set->cpu), set->lanes, set->registers, caches.l1, caches.l2, caches.l3};
+  return {machine.str(), std::string(set->cpu), set->lanes, set->registers, caches.l1, caches.l2,
+          caches.l3};
 }
 
 bool runs_here(const ir::Target& target) {

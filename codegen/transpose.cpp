@@ -25,7 +25,8 @@ void emit_transpose(Builder& b, int size, Value* source, int64_t source_stride, 
       vectors[i + block] = b.CreateShuffleVector(first, second, lower);
     }
   }
-  for (int i = 0; i < size; ++i) b.store_floats(vectors[i], b.floats_after(destination, i * destination_stride));
+  for (int i = 0; i < size; ++i)
+    b.store_floats(vectors[i], b.floats_after(destination, i * destination_stride));
 }
 
 }  // namespace fg::codegen

@@ -15,7 +15,8 @@ constexpr int mantissa_bits = 23, exponent_bias = 127;
 Value* like(Value* x, double value) { return llvm::ConstantFP::get(x->getType(), value); }
 
 Value* bits_of(Builder& b, Value* x) {
-  return b.CreateBitCast(x, x->getType()->getWithNewType(b.getIntNTy(x->getType()->getScalarSizeInBits())));
+  return b.CreateBitCast(
+      x, x->getType()->getWithNewType(b.getIntNTy(x->getType()->getScalarSizeInBits())));
 }
 
 /// NaN passes through.
@@ -51,8 +52,9 @@ Value* shifted_sine(Builder& b, Value* x, double phase) {
   Value* whole = b.CreateFSub(b.CreateFSub(shifted, like(wide, rounder)), like(wide, phase));
   Value* rest = b.multiply_add(whole, like(wide, -std::numbers::pi), wide);
   rest = clamp(b, b.CreateFPTrunc(rest, x->getType()), -1.6, 1.6);
-  Value* sine = b.CreateFMul(rest, polynomial(b, b.CreateFMul(rest, rest),
-                                              {1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800}));
+  Value* sine = b.CreateFMul(
+      rest, polynomial(b, b.CreateFMul(rest, rest),
+                       {1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800}));
   Value* is_odd = b.CreateTrunc(bits_of(b, shifted), x->getType()->getWithNewType(b.getInt1Ty()));
   return clamp(b, b.CreateSelect(is_odd, b.CreateFNeg(sine), sine), -1, 1);
 }
@@ -69,20 +71,25 @@ Value* emit_exp(Builder& b, Value* x) {
   Value* r = b.multiply_add(n, like(x, -ln2_low), b.multiply_add(n, like(x, -ln2_high), x));
   Value* power = b.CreateBitCast(b.CreateShl(bits_of(b, shifted), mantissa_bits), x->getType());
   return b.CreateFMul(
-      polynomial(b, r, {1, 0.999999707, 0.4999914911, 0.1666763653, 0.0418979875, 0.0082903176}, 2), power);
+      polynomial(b, r, {1, 0.999999707, 0.4999914911, 0.1666763653, 0.0418979875, 0.0082903176}, 2),
+      power);
 }
 
 /// e ln 2 + 2 atanh((m - 1) / (m + 1)), for x = m 2^e with m between √½ and √2.
 Value* emit_log(Builder& b, Value* x) {
   Value* bits = bits_of(b, x);
-  Value* e = b.CreateAShr(b.CreateSub(bits, bits_of(b, like(x, std::numbers::sqrt2 / 2))), mantissa_bits);
+  Value* e =
+      b.CreateAShr(b.CreateSub(bits, bits_of(b, like(x, std::numbers::sqrt2 / 2))), mantissa_bits);
   Value* m = b.CreateBitCast(b.CreateSub(bits, b.CreateShl(e, mantissa_bits)), x->getType());
   Value* s = b.CreateFDiv(b.CreateFSub(m, like(x, 1)), b.CreateFAdd(m, like(x, 1)));
-  Value* series = b.CreateFMul(s, polynomial(b, b.CreateFMul(s, s), {1, 1. / 3, 1. / 5, 1. / 7, 1. / 9}, 2));
-  Value* result = b.multiply_add(b.CreateSIToFP(e, x->getType()), like(x, std::numbers::ln2), series);
+  Value* series =
+      b.CreateFMul(s, polynomial(b, b.CreateFMul(s, s), {1, 1. / 3, 1. / 5, 1. / 7, 1. / 9}, 2));
+  Value* result =
+      b.multiply_add(b.CreateSIToFP(e, x->getType()), like(x, std::numbers::ln2), series);
   result = b.CreateSelect(b.CreateFCmpOEQ(x, like(x, infinity)), x, result);
   result = b.CreateSelect(b.CreateFCmpOEQ(x, like(x, 0)), like(x, -infinity), result);
-  return b.CreateSelect(b.CreateFCmpULT(x, like(x, 0)), llvm::ConstantFP::getNaN(x->getType()), result);
+  return b.CreateSelect(b.CreateFCmpULT(x, like(x, 0)), llvm::ConstantFP::getNaN(x->getType()),
+                        result);
 }
 
 Value* emit_tanh(Builder& b, Value* x) {
@@ -91,9 +98,10 @@ Value* emit_tanh(Builder& b, Value* x) {
 }
 
 Value* emit_erf(Builder& b, Value* x) {
-  return saturating(b, x, 4.3,
-                    {1.12837917, 0.189160522, 0.0526018252, 0.00371658098, 0.000284564165, 2.07040735e-06},
-                    {1, 0.500972118, 0.113610159, 0.0148710583, 0.00115206124, 3.82843881e-05});
+  return saturating(
+      b, x, 4.3,
+      {1.12837917, 0.189160522, 0.0526018252, 0.00371658098, 0.000284564165, 2.07040735e-06},
+      {1, 0.500972118, 0.113610159, 0.0148710583, 0.00115206124, 3.82843881e-05});
 }
 
 Value* emit_sin(Builder& b, Value* x) { return shifted_sine(b, x, 0); }

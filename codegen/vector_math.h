@@ -1,5 +1,6 @@
 // Transcendental functions of f32 scalars or vectors, inline and without branches. Each is within
-// 1e-6 of the true value, relative to it (absolute for sin and cos), and right at infinities and NaN.
+// 1e-6 of the true value, relative to it (absolute for sin and cos), and right at infinities and
+// NaN.
 #pragma once
 
 #include "codegen/builder.h"

@@ -5,6 +5,8 @@
 #include "frontend/interpreted.h"
 #include "ir/error.h"
 #include "passes/autodiff.h"
+#include "passes/layout/layout.h"
+#include "passes/plan_memory.h"
 #include "runtime/platform.h"
 
 namespace fg {
@@ -22,9 +24,19 @@ passes::Settings settings_for(const CompileOptions& options) {
 std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
                                                      const runtime::Bindings& bindings,
                                                      const CompileOptions& options) {
-  if (options.device == Device::interpreter) return make_interpreted(passes::autodiff(graph), bindings);
+  if (options.device == Device::interpreter)
+    return make_interpreted(passes::autodiff(graph), bindings);
   const passes::Settings settings = settings_for(options);
   return codegen::compile(passes::plan(graph, settings), settings.target, bindings);
+}
+
+std::unique_ptr<runtime::Executable> make_executable(ir::Module module,
+                                                     const runtime::Bindings& bindings,
+                                                     const CompileOptions& options) {
+  const ir::Target target = settings_for(options).target;
+  passes::choose_layouts(module, target);
+  passes::plan_memory(module);
+  return codegen::compile(module, target, bindings);
 }
 
 }  // namespace fg

@@ -17,4 +17,9 @@ std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
                                                      const runtime::Bindings& bindings,
                                                      const CompileOptions& options);
 
+/// The same for kernels, which need not have their layouts and offsets yet.
+std::unique_ptr<runtime::Executable> make_executable(ir::Module module,
+                                                     const runtime::Bindings& bindings,
+                                                     const CompileOptions& options);
+
 }  // namespace fg

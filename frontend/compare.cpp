@@ -126,19 +126,22 @@ std::optional<std::string> first_difference(const Array& expected, const Array& 
 }  // namespace
 
 std::optional<std::string> compare_with_interpreter(const ir::Graph& reference,
-                                                    const ir::Graph& candidate,
+                                                    const passes::Stage& candidate,
                                                     const CompileOptions& options,
                                                     const CompareOptions& how) {
   ir::require_interpretable(reference);
   const Tensors expected = seeded_tensors(reference, how.seed);
-  if (!fits_interface(candidate, expected)) return "the inputs, states or outputs differ";
+  const auto* graph = std::get_if<ir::Graph>(&candidate);
+  if (graph && !fits_interface(*graph, expected)) return "the inputs, states or outputs differ";
   Tensors actual = expected;
   for (auto& [key, array] : actual) array = array.clone();
 
   const bool by_differences = difference_work(reference) <= how.difference_budget;
   const auto oracle = make_interpreted(by_differences ? reference : passes::autodiff(reference),
                                        bindings_of(expected));
-  const auto subject = make_executable(candidate, bindings_of(actual), options);
+  const auto subject = std::visit(
+      [&](const auto& form) { return make_executable(form, bindings_of(actual), options); },
+      candidate);
   for (int step = 1; step <= how.steps; ++step) {
     const bool should_fail = oracle->run(1).has_value();
     if (subject->run(1).has_value() != should_fail) {

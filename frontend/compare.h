@@ -5,7 +5,7 @@
 #include <string>
 
 #include "frontend/options.h"
-#include "ir/graph.h"
+#include "passes/pipeline.h"
 
 namespace fg {
 
@@ -22,7 +22,7 @@ struct CompareOptions {
 /// Runs `candidate` as `options` say, and `reference` in the interpreter, on the same seeded inputs
 /// and states. Describes the first output or state that differs. The two may be the same graph.
 std::optional<std::string> compare_with_interpreter(const ir::Graph& reference,
-                                                    const ir::Graph& candidate,
+                                                    const passes::Stage& candidate,
                                                     const CompileOptions& options,
                                                     const CompareOptions& how = {});
 

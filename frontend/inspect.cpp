@@ -22,7 +22,9 @@ struct Subject {
   Weights weights;
   passes::Settings settings;
 
-  ir::Module plan(const passes::Observer& observer = {}) const { return passes::plan(graph, settings, observer); }
+  ir::Module plan(const passes::Observer& observer = {}) const {
+    return passes::plan(graph, settings, observer);
+  }
 };
 
 /// A layer is the parameters whose names agree up to the last dot.
@@ -55,7 +57,8 @@ std::string show_layers(const Subject& subject) {
   constexpr std::string_view row = "{:<24} {:<18} {:>12}  {}\n";
   std::string text = fmt::format(row, "layer", "output", "parameters", "tensors");
   for (const Layer& layer : layers) {
-    text += fmt::format(row, layer.name, layer.result, layer.parameters, fmt::join(layer.tensors, ", "));
+    text += fmt::format(row, layer.name, layer.result, layer.parameters,
+                        fmt::join(layer.tensors, ", "));
   }
   return text + fmt::format("{:<43} {:>12}\n", "total", subject.weights.parameter_count());
 }
@@ -66,8 +69,10 @@ std::string loop_list(const ir::Block& block) {
     const auto* loop = std::get_if<ir::Loop>(&statement);
     if (!loop) continue;
     text += "    loop over";
-    for (const ir::LoopAxis& axis : loop->axes) text += fmt::format(" [{} by {}]", axis.extent.size, axis.tile);
-    text += (loop->is_shared() ? fmt::format(" on {} threads\n", loop->threads) : "\n") + loop_list(loop->body);
+    for (const ir::LoopAxis& axis : loop->axes)
+      text += fmt::format(" [{} by {}]", axis.extent.size, axis.tile);
+    text += (loop->is_shared() ? fmt::format(" on {} threads\n", loop->threads) : "\n") +
+            loop_list(loop->body);
   }
   return text;
 }
@@ -79,10 +84,12 @@ std::string show_groups(const Subject& subject) {
     const ir::Kernel& kernel = module.kernels[i];
     const ir::KernelSummary summary = ir::summarize(module, kernel);
     text += fmt::format("kernel {}: {} nest{}: {}\n{}    ended because {}\n", i, summary.nests,
-                        summary.nests == 1 ? "" : "s", summary.op_list(), loop_list(kernel.body), kernel.reason);
+                        summary.nests == 1 ? "" : "s", summary.op_list(), loop_list(kernel.body),
+                        kernel.reason);
   }
-  return text + fmt::format("threads: {}; temporaries: {} bytes; scratch: {} bytes a thread\n", module.threads,
-                            module.bytes(ir::Buffer::Space::temporary), module.bytes(ir::Buffer::Space::scratch));
+  return text + fmt::format("threads: {}; temporaries: {} bytes; scratch: {} bytes a thread\n",
+                            module.threads, module.bytes(ir::Buffer::Space::temporary),
+                            module.bytes(ir::Buffer::Space::scratch));
 }
 
 std::string show_passes(const Subject& subject) {
@@ -113,8 +120,10 @@ constexpr std::array named_views{
     NamedView{"graph", [](const Subject& s) { return ir::to_string(s.graph); }},
     NamedView{"gradients", [](const Subject& s) { return show_after(s, "simplify"); }},
     NamedView{"kernels", [](const Subject& s) { return ir::to_string(s.plan()); }},
-    NamedView{"llvm", [](const Subject& s) { return codegen::llvm_ir(s.plan(), s.settings.target); }},
-    NamedView{"assembly", [](const Subject& s) { return codegen::assembly(s.plan(), s.settings.target); }},
+    NamedView{"llvm",
+              [](const Subject& s) { return codegen::llvm_ir(s.plan(), s.settings.target); }},
+    NamedView{"assembly",
+              [](const Subject& s) { return codegen::assembly(s.plan(), s.settings.target); }},
     NamedView{"dot", [](const Subject& s) { return ir::to_graphviz(s.plan()); }},
     NamedView{"passes", show_passes},
 };
@@ -129,9 +138,11 @@ std::vector<std::string> inspection_stages() {
   return names;
 }
 
-std::string inspect(const Outputs& outputs, const std::string& stage, const CompileOptions& options) {
+std::string inspect(const Outputs& outputs, const std::string& stage,
+                    const CompileOptions& options) {
   const std::vector<std::string> stages = inspection_stages();
-  if (std::ranges::count(stages, stage) == 0) fail("there is no stage '{}'; there are {}", stage, fmt::join(stages, ", "));
+  if (std::ranges::count(stages, stage) == 0)
+    fail("there is no stage '{}'; there are {}", stage, fmt::join(stages, ", "));
   if (outputs.empty()) fail("there is nothing to inspect without outputs");
   const Graph graph = outputs[0].tensor.graph();
   const Subject subject{graph.lower(outputs), graph.weights(), settings_for(options)};

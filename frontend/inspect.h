@@ -12,6 +12,7 @@ namespace fg {
 std::vector<std::string> inspection_stages();
 
 /// One stage of compiling these outputs, as text.
-std::string inspect(const Outputs& outputs, const std::string& stage, const CompileOptions& options = {});
+std::string inspect(const Outputs& outputs, const std::string& stage,
+                    const CompileOptions& options = {});
 
 }  // namespace fg

@@ -30,17 +30,20 @@ int64_t steps_in_a_round(Program& program, double seconds) {
 double time_step(Program& program, double seconds) {
   const int64_t steps = steps_in_a_round(program, seconds);
   double fastest = seconds_for(program, steps);
-  for (int round = 1; round < timing_rounds; ++round) fastest = std::min(fastest, seconds_for(program, steps));
+  for (int round = 1; round < timing_rounds; ++round)
+    fastest = std::min(fastest, seconds_for(program, steps));
   return fastest / static_cast<double>(steps);
 }
 
 std::vector<KernelTime> time_kernels(Program& program, double seconds) {
-  if (program.options().device == Device::interpreter) fail("the interpreter has no kernels to time");
+  if (program.options().device == Device::interpreter)
+    fail("the interpreter has no kernels to time");
   const ir::Module module = passes::plan(program.graph(), settings_for(program.options()));
   const int64_t steps = steps_in_a_round(program, seconds);
   std::vector<double> fastest = program.executable().profile(steps);
   for (int round = 1; round < timing_rounds; ++round) {
-    std::ranges::transform(fastest, program.executable().profile(steps), fastest.begin(), std::ranges::min);
+    std::ranges::transform(fastest, program.executable().profile(steps), fastest.begin(),
+                           std::ranges::min);
   }
   std::vector<KernelTime> times;
   for (size_t i = 0; i < module.kernels.size(); ++i) {

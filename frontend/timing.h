@@ -9,7 +9,8 @@
 
 namespace fg {
 
-/// The seconds that a step takes, in the fastest of several rounds that last about `seconds` in all.
+/// The seconds that a step takes, in the fastest of several rounds that last about `seconds` in
+/// all.
 double time_step(Program& program, double seconds);
 
 struct KernelTime {

@@ -82,7 +82,8 @@ bool is_threaded(const Statement& statement) {
 }
 
 bool is_threaded(const Block& block) {
-  return std::ranges::any_of(block, [](const Statement& statement) { return is_threaded(statement); });
+  return std::ranges::any_of(block,
+                             [](const Statement& statement) { return is_threaded(statement); });
 }
 
 bool has_check(const Block& block) {

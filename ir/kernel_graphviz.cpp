@@ -23,14 +23,17 @@ std::string dot_escaped(std::string_view text) {
 }  // namespace
 
 std::string to_graphviz(const Module& module) {
-  std::string text = "digraph step {\n  node [shape=box, fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];\n";
+  std::string text =
+      "digraph step {\n  node [shape=box, fontname=Helvetica];\n  edge [fontname=Helvetica, "
+      "fontsize=10];\n";
   std::set<std::string> lines;
   const auto add = [&](const std::string& line) {
     if (lines.insert(line).second) text += "  " + line + ";\n";
   };
   const auto external = [&](BufferId id) {
     const Buffer& buffer = module.buffers[id];
-    add(fmt::format(R"(b{} [shape=ellipse, label="{}\n{}"])", id, dot_escaped(buffer.name), to_string(buffer.type)));
+    add(fmt::format(R"(b{} [shape=ellipse, label="{}\n{}"])", id, dot_escaped(buffer.name),
+                    to_string(buffer.type)));
     return fmt::format("b{}", id);
   };
   std::map<BufferId, std::set<int>> writers;
@@ -42,14 +45,16 @@ std::string to_graphviz(const Module& module) {
         if (access.buffer == none) continue;
         const Buffer& buffer = module.buffers[access.buffer];
         if (buffer.is_external() && access.writes()) {
-          add(fmt::format("k{} -> {} [style=dashed, constraint=false]", id, external(access.buffer)));
+          add(fmt::format("k{} -> {} [style=dashed, constraint=false]", id,
+                          external(access.buffer)));
         } else if (buffer.is_external()) {
           add(fmt::format("{} -> k{}", external(access.buffer), id));
         } else if (access.writes()) {
           writers[access.buffer].insert(id);
         } else {
           for (const int writer : writers[access.buffer]) {
-            if (writer != id) add(fmt::format(R"(k{} -> k{} [label="{}"])", writer, id, to_string(buffer.type)));
+            if (writer != id)
+              add(fmt::format(R"(k{} -> k{} [label="{}"])", writer, id, to_string(buffer.type)));
           }
         }
       }

@@ -85,7 +85,8 @@ class KernelParser {
   }
 
   Block parse_block(int nesting) {
-    if (nesting > max_loop_nesting) lexer_.fail("loops are nested more than {} deep", max_loop_nesting);
+    if (nesting > max_loop_nesting)
+      lexer_.fail("loops are nested more than {} deep", max_loop_nesting);
     Block block;
     lexer_.expect("{");
     while (!lexer_.accept("}")) {
@@ -186,7 +187,8 @@ class KernelParser {
       value = {.kind = Instruction::Kind::load, .buffer = buffer(), .index = parse_index()};
     } else {
       value.op = op();
-      value.kind = is_elementwise(value.op) ? Instruction::Kind::compute : Instruction::Kind::reduce;
+      value.kind =
+          is_elementwise(value.op) ? Instruction::Kind::compute : Instruction::Kind::reduce;
       do {
         value.operands.push_back(lookup(values_, "value"));
       } while (lexer_.accept(","));
@@ -219,10 +221,11 @@ class KernelParser {
       if (!lexer_.accept("*")) return coefficient;
     }
     const std::string_view name = lexer_.peek();
-    const Variable variable = lexer_.accept("thread")  ? Variable::thread()
+    const Variable variable = lexer_.accept("thread") ? Variable::thread()
                               : axes_.contains(name)  ? Variable::axis(lookup(axes_, "axis"))
-                              : loops_.contains(name) ? Variable::loop(lookup(loops_, "loop axis"))
-                                                      : Variable::value(lookup(values_, "variable"));
+                              : loops_.contains(name)
+                                  ? Variable::loop(lookup(loops_, "loop axis"))
+                                  : Variable::value(lookup(values_, "variable"));
     return Affine(variable) * coefficient;
   }
 

@@ -35,7 +35,8 @@ std::string text_of(const Index& index) {
   for (const Affine& position : index) {
     std::vector<std::string> parts;
     for (const auto& [variable, coefficient] : position.terms) {
-      parts.push_back(coefficient == 1 ? text_of(variable) : fmt::format("{} * {}", coefficient, text_of(variable)));
+      parts.push_back(coefficient == 1 ? text_of(variable)
+                                       : fmt::format("{} * {}", coefficient, text_of(variable)));
     }
     if (position.constant != 0 || parts.empty()) parts.push_back(std::to_string(position.constant));
     positions.push_back(fmt::to_string(fmt::join(parts, " + ")));
@@ -44,7 +45,8 @@ std::string text_of(const Index& index) {
 }
 
 std::string text_of(Extent extent) {
-  return std::to_string(extent.size) + (extent.loop == none ? "" : " of " + text_of(Variable::loop(extent.loop)));
+  return std::to_string(extent.size) +
+         (extent.loop == none ? "" : " of " + text_of(Variable::loop(extent.loop)));
 }
 
 class KernelPrinter {
@@ -69,7 +71,9 @@ class KernelPrinter {
 
   void print_buffer(BufferId id) {
     const Buffer& buffer = module_.buffers[id];
-    const bool is_plain = buffer.strides.empty() || (buffer.is_external() && buffer.strides == row_major_strides(buffer.type.shape));
+    const bool is_plain =
+        buffer.strides.empty() ||
+        (buffer.is_external() && buffer.strides == row_major_strides(buffer.type.shape));
     line("{} = {} {}{}{}{}", labels_[id], space_names[static_cast<size_t>(buffer.space)],
          buffer.is_external() ? quote(buffer.name) + " " : "", to_string(buffer.type),
          is_plain ? "" : " strides " + to_string(buffer.strides),
@@ -94,10 +98,13 @@ class KernelPrinter {
     std::vector<std::string> axes;
     axes.reserve(loop.axes.size());
     for (const LoopAxis& axis : loop.axes) {
-      axes.push_back(fmt::format("{} < {} by {}", text_of(Variable::loop(depth++)), text_of(axis.extent), axis.tile));
+      axes.push_back(fmt::format("{} < {} by {}", text_of(Variable::loop(depth++)),
+                                 text_of(axis.extent), axis.tile));
     }
     line("for ({}) {}{{", fmt::join(axes, ", "),
-         loop.is_shared() ? fmt::format("{} {} ", sharing_names[static_cast<size_t>(loop.sharing)], loop.threads) : "");
+         loop.is_shared()
+             ? fmt::format("{} {} ", sharing_names[static_cast<size_t>(loop.sharing)], loop.threads)
+             : "");
     print_block(loop.body, depth);
   }
 
@@ -106,7 +113,8 @@ class KernelPrinter {
     for (const Axis& axis : nest.axes) {
       const int id = static_cast<int>(axes.size());
       std::string text = text_of(Variable::axis(id)) + " < " + text_of(axis.extent);
-      if (axis.kind != Axis::Kind::parallel) text += fmt::format(" {}", axis_kind_names[static_cast<size_t>(axis.kind)]);
+      if (axis.kind != Axis::Kind::parallel)
+        text += fmt::format(" {}", axis_kind_names[static_cast<size_t>(axis.kind)]);
       if (axis.spans != none) text += " in " + labels_[axis.spans];
       axes.push_back(id == nest.lanes ? text + " lanes" : text);
     }
@@ -117,7 +125,8 @@ class KernelPrinter {
         line("  {}", text_of_write(instruction));
       } else {
         line("  %{} = {}{}", value, text_of_value(instruction),
-             instruction.dtype == DType::f32 ? "" : fmt::format(" : {}", name_of(instruction.dtype)));
+             instruction.dtype == DType::f32 ? ""
+                                             : fmt::format(" : {}", name_of(instruction.dtype)));
       }
     }
     line("}}");
@@ -125,7 +134,8 @@ class KernelPrinter {
 
   std::string text_of_write(const Instruction& write) const {
     const bool is_store = write.kind == Instruction::Kind::store;
-    return fmt::format("{} {}{}, %{}", is_store ? "store" : fmt::format("accumulate {}", info(write.op).name),
+    return fmt::format("{} {}{}, %{}",
+                       is_store ? "store" : fmt::format("accumulate {}", info(write.op).name),
                        labels_[write.buffer], text_of(write.index), write.operands[0]);
   }
 

@@ -15,7 +15,8 @@ void add_up(const Module& module, const Block& block, double trips, KernelSummar
   for (const Statement& statement : block) {
     if (const auto* loop = std::get_if<Loop>(&statement)) {
       double inner = trips;
-      for (const LoopAxis& axis : loop->axes) inner *= static_cast<double>(axis.extent.size) / axis.tile;
+      for (const LoopAxis& axis : loop->axes)
+        inner *= static_cast<double>(axis.extent.size) / axis.tile;
       add_up(module, loop->body, inner, summary);
     }
     const auto* nest = std::get_if<Nest>(&statement);
@@ -24,13 +25,15 @@ void add_up(const Module& module, const Block& block, double trips, KernelSummar
     const std::vector<AxisSet> variation = nest->variation();
     for (ValueId value = 0; value < nest->size(); ++value) {
       const Instruction& instruction = (*nest)[value];
-      if (instruction.buffer != none && module.buffers[instruction.buffer].space == Buffer::Space::scratch) {
+      if (instruction.buffer != none &&
+          module.buffers[instruction.buffer].space == Buffer::Space::scratch) {
         const Buffer& scratch = module.buffers[instruction.buffer];
         summary.scratch_bytes = std::max(summary.scratch_bytes, scratch.offset + scratch.bytes());
       }
       const std::string_view name = op_name(instruction);
       if (name.empty()) continue;
-      const double times = trips * nest->points(instruction.is_reduce() ? nest->all_axes() : variation[value]);
+      const double times =
+          trips * nest->points(instruction.is_reduce() ? nest->all_axes() : variation[value]);
       auto op = std::ranges::find(summary.ops, name, &KernelSummary::OpCount::name);
       if (op == summary.ops.end()) op = summary.ops.insert(op, {std::string(name)});
       ++op->count;
@@ -48,7 +51,8 @@ std::string KernelSummary::op_list() const {
   constexpr size_t most_listed = 8;
   std::string text;
   for (size_t i = 0; i < std::min(most_listed, ops.size()); ++i) {
-    text += (i == 0 ? "" : " ") + ops[i].name + (ops[i].count == 1 ? "" : "*" + std::to_string(ops[i].count));
+    text += (i == 0 ? "" : " ") + ops[i].name +
+            (ops[i].count == 1 ? "" : "*" + std::to_string(ops[i].count));
   }
   return ops.empty() ? "copy" : ops.size() > most_listed ? text + " ..." : text;
 }

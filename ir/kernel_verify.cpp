@@ -18,7 +18,8 @@ class KernelVerifier {
       verify(buffer.type.shape);
       require(buffer.strides.empty() || buffer.strides.size() == buffer.type.shape.size(),
               "a buffer needs one stride for each dimension");
-      require(std::ranges::all_of(buffer.strides, [](int64_t s) { return s >= 1 && s <= max_elements; }),
+      require(std::ranges::all_of(buffer.strides,
+                                  [](int64_t s) { return s >= 1 && s <= max_elements; }),
               "a stride is out of range");
     }
     for (kernel_ = 0; kernel_ < module_.kernels.size(); ++kernel_) {
@@ -44,7 +45,8 @@ class KernelVerifier {
   }
 
   int64_t length(Extent extent) const {
-    require(extent.size >= 1 && extent.loop < std::ssize(tiles_), "an extent is empty or out of scope");
+    require(extent.size >= 1 && extent.loop < std::ssize(tiles_),
+            "an extent is empty or out of scope");
     if (extent.loop == none) return extent.size;
     require(tiles_[extent.loop].length <= extent.size, "an extent is shorter than its loop's tile");
     return tiles_[extent.loop].length;
@@ -67,12 +69,14 @@ class KernelVerifier {
     const int outer_sharers = sharers_;
     if (loop.is_shared()) {
       require(sharers_ == 0, "a shared loop is inside another");
-      require(loop.threads >= 1 && loop.threads <= module_.threads, "a loop has more threads than its step");
+      require(loop.threads >= 1 && loop.threads <= module_.threads,
+              "a loop has more threads than its step");
       sharers_ = loop.threads;
     }
     for (const LoopAxis& axis : loop.axes) {
       require(axis.tile >= 1, "a tile is empty");
-      const int64_t size = length(axis.extent), start = last_tiles_ ? (size - 1) / axis.tile * axis.tile : 0;
+      const int64_t size = length(axis.extent),
+                    start = last_tiles_ ? (size - 1) / axis.tile * axis.tile : 0;
       tiles_.push_back({start, std::min(axis.tile, size - start)});
     }
     check_block(loop.body);
@@ -94,7 +98,8 @@ class KernelVerifier {
     for (ValueId value = 0; value < nest.size(); ++value) {
       const Instruction& instruction = nest[value];
       for (const ValueId use : instruction.uses()) {
-        require(use >= 0 && use < value && !nest[use].writes(), "a value is used before it is defined");
+        require(use >= 0 && use < value && !nest[use].writes(),
+                "a value is used before it is defined");
         if (after_reduction[use]) after_reduction[value] = true;
       }
       require(!instruction.is_reduce() || !after_reduction[value], "a reduction takes in another");
@@ -106,29 +111,35 @@ class KernelVerifier {
     for (ValueId value = 0; value < nest.size(); ++value) {
       const bool is_inner = variation[value] & nest.reduced_axes();
       require(!is_inner || !after_reduction[value], "a reduction is used before it is complete");
-      require(nest.contraction() == none || (nest.is_factor(value) ? nest[value].is_load() : !(is_inner && nest[value].writes())),
-              "a contraction's inner loop does more than load its factors");
+      require(
+          nest.contraction() == none ||
+              (nest.is_factor(value) ? nest[value].is_load() : !(is_inner && nest[value].writes())),
+          "a contraction's inner loop does more than load its factors");
     }
   }
 
   void check_type(const Nest& nest, const Instruction& instruction) const {
     if (instruction.buffer != none) {
-      require(buffer(instruction.buffer).type.dtype == instruction.dtype, "an access has another type than its buffer");
+      require(buffer(instruction.buffer).type.dtype == instruction.dtype,
+              "an access has another type than its buffer");
     }
     std::vector<Type> types;
     for (const ValueId operand : instruction.operands) types.push_back({nest[operand].dtype});
     Node node{instruction.op, {instruction.dtype}};
     switch (instruction.kind) {
       case Instruction::Kind::position:
-        return require(instruction.dtype == DType::i32 || instruction.dtype == DType::i64, "a position is i32 or i64");
-      case Instruction::Kind::store: return require(types[0] == node.type, "a store has another type than its buffer");
+        return require(instruction.dtype == DType::i32 || instruction.dtype == DType::i64,
+                       "a position is i32 or i64");
+      case Instruction::Kind::store:
+        return require(types[0] == node.type, "a store has another type than its buffer");
       case Instruction::Kind::accumulate:
         require(node.op == Op::add || node.op == Op::max, "only add and max accumulate");
         types.push_back(node.type);
         break;
       case Instruction::Kind::reduce:
         require(is_reduction(node.op) || node.op == Op::contract, "an op has no place in a nest");
-        require(types.size() == info(node.op).arity, "a reduction has the wrong number of operands");
+        require(types.size() == info(node.op).arity,
+                "a reduction has the wrong number of operands");
         node.op = node.op == Op::contract ? Op::mul : Op::neg;  // these are typed alike
         break;
       case Instruction::Kind::compute:
@@ -147,9 +158,11 @@ class KernelVerifier {
     for (const auto& [variable, coefficient] : position.terms) {
       int64_t value = 0;
       if (variable.kind == Variable::Kind::thread) value = std::max(0, sharers_ - 1);
-      if (variable.kind == Variable::Kind::axis) value = length(nest.axes.at(variable.id).extent) - 1;
+      if (variable.kind == Variable::Kind::axis)
+        value = length(nest.axes.at(variable.id).extent) - 1;
       if (variable.kind == Variable::Kind::loop) value = tiles_.at(variable.id).start;
-      if (variable.kind == Variable::Kind::value) require(nest[variable.id].dtype == DType::i32, "an id is i32");
+      if (variable.kind == Variable::Kind::value)
+        require(nest[variable.id].dtype == DType::i32, "an id is i32");
       largest += static_cast<double>(coefficient) * static_cast<double>(value);
     }
     return largest;
@@ -162,8 +175,10 @@ class KernelVerifier {
     }
     if (instruction.buffer == none) return;
     const Shape& shape = buffer(instruction.buffer).type.shape;
-    require(instruction.index.size() == shape.size(), "an index needs one position for each dimension");
-    require(!instruction.writes() || buffer(instruction.buffer).space != Buffer::Space::input, "an input is written");
+    require(instruction.index.size() == shape.size(),
+            "an index needs one position for each dimension");
+    require(!instruction.writes() || buffer(instruction.buffer).space != Buffer::Space::input,
+            "an input is written");
     // In a row-major buffer, a position may carry over into the dimensions before it.
     const bool may_carry = buffer(instruction.buffer).strides == row_major_strides(shape);
     double offset = 0;

@@ -10,7 +10,7 @@ namespace fg::ir {
 struct Target {
   std::string triple = "x86_64-unknown-linux-gnu";
   std::string cpu = "x86-64-v4";
-  int lanes = 16;        // f32 elements in a vector register
+  int lanes = 16;  // f32 elements in a vector register
   int registers = 32;
   int64_t l1 = 32 << 10;  // bytes; the first two levels are for one core
   int64_t l2 = 1 << 20;

@@ -30,8 +30,8 @@ bool reads_only_what_it_replaces(const Nest& nest, BufferId old, BufferId next) 
       return write.buffer != next || (read.is_load() && read.index == write.index);
     });
   };
-  return std::ranges::all_of(nest.body,
-                             [&](const Instruction& read) { return read.buffer != old || agree(read); });
+  return std::ranges::all_of(
+      nest.body, [&](const Instruction& read) { return read.buffer != old || agree(read); });
 }
 
 }  // namespace
@@ -72,7 +72,8 @@ void compute_in_place(Module& module) {
       }
       accesses[to].all.merge(accesses[from].all);
       accesses[to].writes.merge(accesses[from].writes);
-      if (module.buffers[to].strides.empty()) module.buffers[to].strides = module.buffers[from].strides;
+      if (module.buffers[to].strides.empty())
+        module.buffers[to].strides = module.buffers[from].strides;
     }
     accesses[to].all.erase(copy);
     accesses[to].writes.erase(copy);

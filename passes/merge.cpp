@@ -37,7 +37,9 @@ std::optional<Nest> join(const Nest& producer, const Nest& consumer) {
       return load.is_load() && store.writes() && store.buffer == load.buffer;
     });
   };
-  const auto is_fed = [&](const Instruction& load) { return store_of(load) != producer.body.end(); };
+  const auto is_fed = [&](const Instruction& load) {
+    return store_of(load) != producer.body.end();
+  };
   const auto first = std::ranges::find_if(consumer.body, is_fed);
   const std::optional<Index> axes = first == consumer.body.end()
                                         ? Index()  // two scalar nests
@@ -51,7 +53,8 @@ std::optional<Nest> join(const Nest& producer, const Nest& consumer) {
     if (consumer.axes[axis].is_reduced()) reduced |= bit;
   }
   const AxisSet own = producer.reduced_axes();
-  const bool at_every_point = covered == producer.all_axes() && (!own || !reduced || own == reduced);
+  const bool at_every_point =
+      covered == producer.all_axes() && (!own || !reduced || own == reduced);
   const bool as_epilogue = covered == producer.kept_axes() && !reduced;
   if (!at_every_point && !as_epilogue) return std::nullopt;
 

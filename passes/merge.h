@@ -5,7 +5,8 @@
 namespace fg::passes {
 
 /// Fuses in registers: a nest joins its latest producer if it reads that one's results element by
-/// element. Joining the latest cannot make a cycle. A contraction takes others only as its epilogue.
+/// element. Joining the latest cannot make a cycle. A contraction takes others only as its
+/// epilogue.
 void merge_nests(ir::Module& module);
 
 }  // namespace fg::passes

@@ -49,8 +49,9 @@ constexpr std::array all_passes{
          +[](Module& m, const Settings&) { prune_stores(m); }},
     Pass{"in-place", "writes states and outputs where they live", always,
          +[](Module& m, const Settings&) { compute_in_place(m); }},
-    Pass{"tile", "fuses nests in the caches, and shares them among threads", always,
-         +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); }},
+    Pass{
+        "tile", "fuses nests in the caches, and shares them among threads", always,
+        +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); }},
     Pass{"skip", "skips the blocks that a mask rules out", with_fusion,
          +[](Module& m, const Settings&) { skip_masked_blocks(m); }},
     Pass{"layout", "chooses vector axes and the strides of buffers", always,
@@ -107,7 +108,8 @@ Module plan(const Graph& graph, const Settings& settings, const Observer& observ
     if (pass.is_fusion && !settings.fuse) continue;
     const Clock::time_point start = Clock::now();
     pass.run(stage, settings);
-    if (observer) observer(pass, stage, std::chrono::duration<double>(Clock::now() - start).count());
+    if (observer)
+      observer(pass, stage, std::chrono::duration<double>(Clock::now() - start).count());
   }
   ir::verify(std::get<Module>(stage));
   return std::get<Module>(std::move(stage));

@@ -38,8 +38,7 @@ std::vector<Readers> find_readers(const Module& module, const std::vector<Nest>&
       Readers& of_buffer = readers[instruction.buffer];
       ++of_buffer.count;
       of_buffer.need_memory |= is_final_copy || variation[value] != visited ||
-                               !instruction.uses().empty() ||
-                               nest.is_factor(value);
+                               !instruction.uses().empty() || nest.is_factor(value);
     }
   }
   return readers;

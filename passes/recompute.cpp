@@ -28,7 +28,8 @@ std::vector<Timing> find_timings(const ir::Graph& graph) {
     for (const NodeId operand : graph[id].operands) {
       timing.ready = std::max(timing.ready, timings[operand].ready);
     }
-    if (!ir::is_elementwise(graph[id].op) && !ir::is_view(graph[id].op)) timing.start = timing.ready;
+    if (!ir::is_elementwise(graph[id].op) && !ir::is_view(graph[id].op))
+      timing.start = timing.ready;
     if (graph[id].op == Op::contract) ++timing.ready;
   }
   const auto is_due = [&](NodeId id) { timings[id].start = timings[id].ready; };

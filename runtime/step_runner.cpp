@@ -19,7 +19,8 @@ StepRunner::StepRunner(Step step) : step_(std::move(step)), team_(step_.threads)
   }
   const std::vector<KernelCall>& calls = step_.calls;
   for (size_t i = 0; i < calls.size(); ++i) {
-    const bool needed = calls[i].threaded || calls[i].checks || calls[(i + 1) % calls.size()].threaded;
+    const bool needed =
+        calls[i].threaded || calls[i].checks || calls[(i + 1) % calls.size()].threaded;
     barrier_after_.push_back(step_.threads > 1 && needed ? 1 : 0);
   }
 }

@@ -41,9 +41,9 @@ class StepRunner final : public Executable {
   Team team_;
   std::vector<Memory> memories_;
   std::vector<Worker> workers_;
-  std::vector<char> barrier_after_;  // for each call
-  int64_t steps_ = 0;                // that the threads are to take
-  std::vector<double> seconds_;      // for each call, while profiling
+  std::vector<char> barrier_after_;   // for each call
+  int64_t steps_ = 0;                 // that the threads are to take
+  std::vector<double> seconds_;       // for each call, while profiling
   std::atomic<int64_t> failed_call_;  // counted over all steps
 };
 

@@ -29,8 +29,10 @@ int64_t LaneCost::stride(ValueId access, int axis, std::span<const Buffer> buffe
   int64_t total = 0;
   for (size_t dim = 0; dim < instruction.index.size(); ++dim) {
     for (const auto& [variable, coefficient] : instruction.index[dim].terms) {
-      if (variable == Variable::axis(axis)) total += coefficient * buffers[instruction.buffer].strides[dim];
-      if (variable.kind == Variable::Kind::value && (variation_[variable.id] & axis_bit(axis))) return -1;
+      if (variable == Variable::axis(axis))
+        total += coefficient * buffers[instruction.buffer].strides[dim];
+      if (variable.kind == Variable::Kind::value && (variation_[variable.id] & axis_bit(axis)))
+        return -1;
     }
   }
   return total;
@@ -41,10 +43,11 @@ int64_t LaneCost::run_length(int axis, std::span<const Buffer> buffers) const {
   int64_t length = nest_.axes[axis].extent.size;
   for (int outer = axis - 1; outer >= 0; --outer) {
     if (nest_.axes[outer].extent.size == 1) continue;
-    const bool continues = nest_.axes[outer].kind == nest_.axes[axis].kind &&
-                           std::ranges::all_of(accesses_, [&](ValueId access) {
-                             return stride(access, outer, buffers) == stride(access, axis, buffers) * length;
-                           });
+    const bool continues =
+        nest_.axes[outer].kind == nest_.axes[axis].kind &&
+        std::ranges::all_of(accesses_, [&](ValueId access) {
+          return stride(access, outer, buffers) == stride(access, axis, buffers) * length;
+        });
     if (!continues) break;
     length *= nest_.axes[outer].extent.size;
   }
@@ -61,7 +64,8 @@ double LaneCost::factor_cycles(ValueId factor, int axis, std::span<const Buffer>
       contiguous_depth = std::max(contiguous_depth, run_length(other, buffers));
     }
   }
-  if (!(variation_[factor] & axis_bit(axis))) return contiguous_depth ? 0 : elements * a_strided_broadcast;
+  if (!(variation_[factor] & axis_bit(axis)))
+    return contiguous_depth ? 0 : elements * a_strided_broadcast;
   if (stride(factor, axis, buffers) == 1) return 0;
   if (!contiguous_depth) return elements * a_gathered_element;
   const double blocks = std::ceil(static_cast<double>(contiguous_depth) / target.lanes);
@@ -71,7 +75,8 @@ double LaneCost::factor_cycles(ValueId factor, int axis, std::span<const Buffer>
 double LaneCost::cycles(int axis, std::span<const Buffer> buffers, const Target& target) const {
   const auto varies = [&](ValueId value) { return (variation_[value] & axis_bit(axis)) != 0; };
   const bool reduced = nest_.axes[axis].is_reduced();
-  const bool register_tiled = !reduced && std::ranges::count_if(factors_, varies) == 1 && factors_.size() == 2;
+  const bool register_tiled =
+      !reduced && std::ranges::count_if(factors_, varies) == 1 && factors_.size() == 2;
   const double length = run_length(axis, buffers);
   const double vectors_a_point = std::ceil(length / target.lanes) / length;
   const double points = nest_.points(nest_.all_axes()), results = nest_.points(nest_.kept_axes());

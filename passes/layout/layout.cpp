@@ -51,7 +51,8 @@ struct FreeBuffer {
       const auto is_axis = [](const std::vector<Term>& terms) {
         return !terms.empty() && terms.back().variable.kind == Variable::Kind::axis;
       };
-      if (is_axis(outer) && is_axis(inner) && role(outer.back().variable.id) != role(inner.back().variable.id)) {
+      if (is_axis(outer) && is_axis(inner) &&
+          role(outer.back().variable.id) != role(inner.back().variable.id)) {
         ends_run[dim] = true;
       }
     }
@@ -76,7 +77,8 @@ struct FreeBuffer {
       if (stride % (8 * line) == 0) stride += line;
     }
     for (int dim = static_cast<int>(strides.size()) - 1; dim >= 0; --dim) {
-      if (dim <= first || dim > innermost) strides[dim] = std::exchange(stride, stride * type.shape[dim]);
+      if (dim <= first || dim > innermost)
+        strides[dim] = std::exchange(stride, stride * type.shape[dim]);
     }
     return strides;
   }

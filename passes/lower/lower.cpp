@@ -56,8 +56,10 @@ class Lowering {
   Module run(bool fuse) {
     std::vector<BufferId> leaves(graph_.size(), none);
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].op == Op::input) leaves[id] = declare(id, Buffer::Space::input, graph_[id].text);
-      if (graph_[id].op == Op::state) leaves[id] = declare(id, Buffer::Space::state, graph_[id].text);
+      if (graph_[id].op == Op::input)
+        leaves[id] = declare(id, Buffer::Space::input, graph_[id].text);
+      if (graph_[id].op == Op::state)
+        leaves[id] = declare(id, Buffer::Space::state, graph_[id].text);
     }
     buffers_ = leaves;
     for (const NodeId id : choose_stored(graph_, fuse)) store(id);

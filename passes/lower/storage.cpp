@@ -70,7 +70,8 @@ void move_preliminaries_first(const ir::Graph& graph, std::vector<NodeId>& order
         std::ranges::any_of(graph[id].operands, [&](NodeId o) { return after_contraction[o]; });
   }
   for (const NodeId id : order) {
-    early[id] = !after_contraction[id] && (graph[id].op == Op::check || graph[id].type.elements() == 1);
+    early[id] =
+        !after_contraction[id] && (graph[id].op == Op::check || graph[id].type.elements() == 1);
   }
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     if (!early[id]) continue;

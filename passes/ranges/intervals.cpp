@@ -28,7 +28,8 @@ AxisSet compared_axes(const Nest& nest) {
   for (ValueId value = 0; value < nest.size(); ++value) {
     const Instruction& instruction = nest[value];
     if (instruction.kind == Instruction::Kind::position) positions[value] = variation[value];
-    if (instruction.kind != Instruction::Kind::compute || !has_interval_rule(instruction.op)) continue;
+    if (instruction.kind != Instruction::Kind::compute || !has_interval_rule(instruction.op))
+      continue;
     for (const ValueId operand : instruction.operands) positions[value] |= positions[operand];
     if (is_comparison(instruction.op) && std::popcount(positions[value]) > 1) {
       compared |= positions[value];
@@ -49,9 +50,10 @@ IntervalBuilder::IntervalBuilder(const Nest& source, int axis, int64_t block, Ne
   const std::vector<AxisSet> variation = source.variation();
   for (ValueId value = 0; value < source.size(); ++value) {
     const Instruction& instruction = source[value];
-    uniform_[value] = source.points(variation[value]) == 1 && !instruction.is_reduce() &&
-                      (!instruction.is_load() || is_settled(instruction.buffer)) &&
-                      std::ranges::all_of(instruction.uses(), [&](ValueId use) { return uniform_[use]; });
+    uniform_[value] =
+        source.points(variation[value]) == 1 && !instruction.is_reduce() &&
+        (!instruction.is_load() || is_settled(instruction.buffer)) &&
+        std::ranges::all_of(instruction.uses(), [&](ValueId use) { return uniform_[use]; });
   }
 }
 
@@ -72,7 +74,8 @@ IntervalBuilder::Interval IntervalBuilder::bounds(ValueId value) {
     result = {exact, exact};
   } else if (instruction.kind == Instruction::Kind::position && instruction.uses().empty()) {
     result = of_position(instruction.index[0]);
-  } else if (instruction.kind == Instruction::Kind::compute && instruction.dtype == DType::boolean) {
+  } else if (instruction.kind == Instruction::Kind::compute &&
+             instruction.dtype == DType::boolean) {
     result = of_logic(instruction);
   } else if (instruction.kind == Instruction::Kind::compute) {
     result = of_arithmetic(instruction);
@@ -112,7 +115,8 @@ IntervalBuilder::Interval IntervalBuilder::of_logic(const Instruction& instructi
     const Interval a = bounds(operands[0]), b = bounds(operands[1]);
     return {apply(op, {a.low, b.low}), apply(op, {a.high, b.high})};
   }
-  if (!is_comparison(op) || source_[operands[0]].dtype != DType::i32) return unknown(DType::boolean);
+  if (!is_comparison(op) || source_[operands[0]].dtype != DType::i32)
+    return unknown(DType::boolean);
   const Interval a = bounds(operands[0]), b = bounds(operands[1]);
   return of_comparison(op, a, b);
 }

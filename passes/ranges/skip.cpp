@@ -111,7 +111,8 @@ class Assumption {
       const auto place = std::ranges::find(access.index, axis, &Affine::plain_axis);
       if (!writers_.contains(access.buffer) || place == access.index.end()) continue;
       const auto dim = place - access.index.begin();
-      if (!places_.try_emplace(access.buffer, dim, *place + Affine(Variable::axis(axis)) * -1).second) {
+      if (!places_.try_emplace(access.buffer, dim, *place + Affine(Variable::axis(axis)) * -1)
+               .second) {
         continue;
       }
       for (int other = 0; other < nests_.size(); ++other) {
@@ -141,16 +142,20 @@ class Assumption {
     IntervalBuilder builder = intervals(id);
     for (const ValueId condition : conditions_of(nest)) {
       for (const bool value : {false, true}) {
-        if (builder.may_differ(condition, value) == live_) known[condition] = Scalar{.integer = value};
+        if (builder.may_differ(condition, value) == live_)
+          known[condition] = Scalar{.integer = value};
       }
     }
     for (ValueId value = 0; value < nest.size(); ++value) {
       const Instruction& instruction = nest[value];
       if (known[value]) continue;
       if (instruction.kind == Instruction::Kind::constant) known[value] = instruction.number;
-      if (instruction.kind == Instruction::Kind::compute) known[value] = fold(nest, instruction, known);
-      if (instruction.is_load() && is_aligned(id, instruction)) known[value] = fills_[instruction.buffer];
-      if (instruction.is_reduce() && !nest.axes[axes_[id]].is_reduced() && is_idle(instruction, known)) {
+      if (instruction.kind == Instruction::Kind::compute)
+        known[value] = fold(nest, instruction, known);
+      if (instruction.is_load() && is_aligned(id, instruction))
+        known[value] = fills_[instruction.buffer];
+      if (instruction.is_reduce() && !nest.axes[axes_[id]].is_reduced() &&
+          is_idle(instruction, known)) {
         known[value] = identity_of(reduction_of(instruction), instruction.dtype);
       }
       if (instruction.kind == Instruction::Kind::store && is_aligned(id, instruction) &&
@@ -184,7 +189,8 @@ class Assumption {
       if (instruction.is_check()) return false;
       if (instruction.is_reduce() && along_reduction && !is_idle(instruction, known)) return false;
       if (!instruction.writes() || !(variation[value] & axis_bit(axes_[id]))) continue;
-      if (instruction.kind == Instruction::Kind::accumulate && is_idle(instruction, known)) continue;
+      if (instruction.kind == Instruction::Kind::accumulate && is_idle(instruction, known))
+        continue;
       if (!is_aligned(id, instruction) || !local_.contains(instruction.buffer) ||
           wanted.contains(instruction.buffer)) {
         return false;
@@ -218,15 +224,16 @@ class Assumption {
   const std::vector<Nest*>& nests_;
   const std::set<BufferId>& local_;
   std::map<BufferId, int> writers_;
-  std::vector<int> axes_;                                // of each nest
+  std::vector<int> axes_;                              // of each nest
   std::map<BufferId, std::pair<int, Affine>> places_;  // the axis's dimension, and its origin there
-  std::map<BufferId, Known> fills_;                      // what the dead blocks hold
+  std::map<BufferId, Known> fills_;                    // what the dead blocks hold
   Nest blocks_;
   ValueId live_ = none;
 };
 
 /// The temporaries that nothing outside the block mentions.
-std::set<BufferId> local_buffers(const Module& module, Block& block, const std::vector<int>& mentions) {
+std::set<BufferId> local_buffers(const Module& module, Block& block,
+                                 const std::vector<int>& mentions) {
   std::map<BufferId, int> inside;
   for_each_buffer(block, [&](BufferId& buffer) { ++inside[buffer]; });
   std::set<BufferId> local;
@@ -289,8 +296,8 @@ void skip_in(Module& module, Block& block, const std::vector<int>& mentions, boo
   for (int nest = 0; nest < nests.size(); ++nest) {
     if (best->skippers[nest] != none) nests[nest]->axes[best->skippers[nest]].spans = spans;
   }
-  block.insert(block.begin(), {best->assumption.flags_nest(flags),
-                               FindSpans{flags, spans, best->size}});
+  block.insert(block.begin(),
+               {best->assumption.flags_nest(flags), FindSpans{flags, spans, best->size}});
 }
 
 }  // namespace

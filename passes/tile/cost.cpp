@@ -193,7 +193,8 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
     if (schedule.tiled & ~traffic.axes) {  // fill the accumulators, and combine them afterwards
       const double partials = schedule.shared & ~traffic.axes ? threads : 1;
       const double bytes = traffic.accumulated * partials;
-      total += 2 * bytes * between_groups_ + (bytes > large_temporary ? bytes * large_surcharge : 0);
+      total +=
+          2 * bytes * between_groups_ + (bytes > large_temporary ? bytes * large_surcharge : 0);
     }
   }
   return total;

@@ -22,7 +22,8 @@ Effort effort_of(const Nest& nest) {
     if (variation[value] == 0 && !instruction.is_reduce()) continue;
     if (nest.is_factor(value)) continue;
     const double cost = instruction.buffer == none ? info(instruction.op).cost : 1;
-    (instruction.is_reduce() || (variation[value] & reduced) ? effort.inner : effort.epilogue) += cost;
+    (instruction.is_reduce() || (variation[value] & reduced) ? effort.inner : effort.epilogue) +=
+        cost;
   }
   return effort;
 }
@@ -44,7 +45,8 @@ Footprint footprint_of(const Nest& nest, const Module& module, const Target& tar
   const std::vector<AxisSet> variation = nest.variation();
   for (ValueId value = 0; value < nest.size(); ++value) {
     const Instruction& instruction = nest[value];
-    if (instruction.is_reduce()) footprint.accumulator_bytes += results * size_of(instruction.dtype);
+    if (instruction.is_reduce())
+      footprint.accumulator_bytes += results * size_of(instruction.dtype);
     if (instruction.buffer == none) continue;
     const Type& type = module.buffers[instruction.buffer].type;
     Touch touch{instruction.buffer, instruction.writes(), nest.is_factor(value), variation[value]};

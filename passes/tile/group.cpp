@@ -48,7 +48,8 @@ AxisSet Group::to_group(const Member& member, AxisSet axes) const {
   AxisSet result = 0;
   for (int axis = 0; axis < max_group_axes; ++axis) {
     const int own = member.axes[axis];
-    if ((shared_ & axis_bit(axis)) && own != none && (axes & axis_bit(own))) result |= axis_bit(axis);
+    if ((shared_ & axis_bit(axis)) && own != none && (axes & axis_bit(own)))
+      result |= axis_bit(axis);
   }
   return result;
 }

@@ -14,7 +14,7 @@ using namespace ir;
 
 constexpr int max_group_span = 32;  // nests; keeps planning linear in the size of the step
 constexpr double kernel_start = 30;
-constexpr double tiny_kernel = 4000;     // cycles. Such kernels are not worth a call each
+constexpr double tiny_kernel = 4000;      // cycles. Such kernels are not worth a call each
 constexpr double clearly_parallel = 2e6;  // cycles a thread, past which fewer are not tried
 constexpr double worth_more_threads = 0.8;
 
@@ -52,7 +52,9 @@ class Tiler {
   Tiler(Module& module, const std::vector<int>& touches, const Target& target, bool fuse)
       : module_(module), target_(target), model_(module, touches, target), fuse_(fuse) {}
 
-  double estimate(const std::vector<Nest>& nests) { return find_cuts(footprints(nests)).back().cycles; }
+  double estimate(const std::vector<Nest>& nests) {
+    return find_cuts(footprints(nests)).back().cycles;
+  }
 
   std::vector<Kernel> tile(const std::vector<Nest>& nests, int depth) {
     const std::vector<Footprint> all = footprints(nests);
@@ -76,9 +78,11 @@ class Tiler {
       open = tiny && !checks;
     };
     for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-      for (const int nest : group->before()) add({all, nest, false}, "the next loop needs it whole");
+      for (const int nest : group->before())
+        add({all, nest, false}, "the next loop needs it whole");
       add(*group, why_it_ended(*group, all, fuse_));
-      for (const int nest : group->after()) add({all, nest, false}, "it needs a loop's results whole");
+      for (const int nest : group->after())
+        add({all, nest, false}, "it needs a loop's results whole");
     }
     return kernels;
   }
@@ -109,7 +113,8 @@ class Tiler {
       if (!fuse_ || nests[first].checks || nests[first].scatters) continue;
       for (const bool accumulate_products : {false, true}) {
         Group group(nests, first, accumulate_products);
-        while (group.end() < std::min(count, first + max_group_span) && !nests[group.end()].checks) {
+        while (group.end() < std::min(count, first + max_group_span) &&
+               !nests[group.end()].checks) {
           if (!group.extend()) continue;
           double cycles = cost_of(group);
           for (const int nest : group.before()) cycles += alone[nest];
@@ -144,7 +149,8 @@ class Tiler {
   }
 
   void append_tiled(const std::vector<Nest>& nests, int depth, Block& block) {
-    for (Kernel& kernel : tile(nests, depth)) std::ranges::move(kernel.body, std::back_inserter(block));
+    for (Kernel& kernel : tile(nests, depth))
+      std::ranges::move(kernel.body, std::back_inserter(block));
   }
 
   Module& module_;

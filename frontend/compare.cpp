@@ -153,6 +153,8 @@ std::optional<std::string> compare_with_interpreter(const ir::Graph& reference,
         return fmt::format("after step {}, in the {} \"{}\", {}", step, key.first, key.second,
                            *difference);
       }
+      // Both start the next step from the same bits, so that rounding does not compound.
+      Data(array).copy_to(actual.at(key), key.second);
     }
   }
   return std::nullopt;

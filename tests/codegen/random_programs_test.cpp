@@ -1,0 +1,86 @@
+// Compiled programs must equal the interpreter. FUSEGRAD_FIRST_SEED and FUSEGRAD_SEEDS choose the
+// random ones. A failure prints a small program: save it in regressions/ once it is fixed.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "frontend/compare.h"
+#include "ir/error.h"
+#include "ir/text.h"
+#include "tests/support/random_program.h"
+#include "tests/support/shrink.h"
+
+namespace fg::testing {
+namespace {
+
+constexpr std::array checked_targets{"native", "avx2", "generic"};
+constexpr std::array checked_thread_counts{1, 2, 3, 5, 16};
+
+std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions& options,
+                                    uint64_t seed) {
+  try {
+    return compare_with_interpreter(graph, graph, options, {.seed = seed, .difference_budget = 0});
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+std::string as_flags(const CompileOptions& options) {
+  return fmt::format("--fusion {} --target {} --threads {}", options.fusion ? "on" : "off",
+                     options.target, options.threads);
+}
+
+uint64_t from_environment(const char* name, uint64_t otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+auto chosen_seeds() {
+  const uint64_t first = from_environment("FUSEGRAD_FIRST_SEED", 0);
+  return ::testing::Range(first, first + from_environment("FUSEGRAD_SEEDS", 200));
+}
+
+class RandomProgram : public ::testing::TestWithParam<uint64_t> {};
+
+TEST_P(RandomProgram, EqualsTheInterpreter) {
+  const uint64_t seed = GetParam();
+  const ir::Graph graph = random_program(seed);
+  // Each seed meets every target, and fifteen seeds in a row meet every combination.
+  for (uint64_t turn = 0; turn < checked_targets.size(); ++turn) {
+    const CompileOptions options{
+        .fusion = turn > 0,
+        .threads = checked_thread_counts[(seed + 2 * turn) % checked_thread_counts.size()],
+        .target = checked_targets[(seed + turn) % checked_targets.size()]};
+    const auto fault = fault_in(graph, options, seed);
+    if (!fault) continue;
+    const auto fails = [&](const ir::Graph& g) { return fault_in(g, options, seed).has_value(); };
+    const ir::Graph small = shrink(graph, fails);
+    FAIL() << *fault << "\n# " << as_flags(options) << ", seed " << seed << ": "
+           << fault_in(small, options, seed).value_or("it failed only once") << "\n"
+           << ir::to_string(small);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomProgram, chosen_seeds(), ::testing::PrintToStringParamName());
+
+TEST(Regressions, EqualTheInterpreter) {
+  const std::filesystem::directory_iterator files(FUSEGRAD_SOURCE_DIR "/tests/codegen/regressions");
+  for (const std::filesystem::path& file : files) {
+    std::stringstream text;
+    text << std::ifstream(file).rdbuf();
+    const ir::Graph graph = ir::parse_graph(text.str());
+    for (const char* target : checked_targets) {
+      for (const auto& [fusion, threads] : {std::pair{false, 2}, {true, 1}, {true, 3}}) {
+        const CompileOptions options{.fusion = fusion, .threads = threads, .target = target};
+        EXPECT_EQ(fault_in(graph, options, 0), std::nullopt) << file << " " << as_flags(options);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fg::testing

@@ -66,7 +66,7 @@ void report_losses(Record& report, const Recipe& recipe, Network& network) {
   const auto add = [&](const std::string& split, const Dataset& data, int64_t limit) {
     const Evaluation evaluation = recipe.task->evaluate(network, data, limit);
     for (const auto& [name, value] : evaluation.measures.fields()) {
-      report.set(split + "_" + name, value);
+      report.set(fmt::format("{}_{}", split, name), value);
     }
   };
   add("train", *recipe.data.train, affordable_targets(network));

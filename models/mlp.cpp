@@ -30,7 +30,12 @@ void configure_mlp(Settings& settings, const DataSize& data) {
   settings.suggest("hidden", has_words ? 100 : is_small ? 64 : 512);
   settings.suggest("batch", has_words ? 128 : is_small ? 32 : 256);
   suggest_steps(settings, data.targets, has_words ? 6 : 16, 300, has_words ? 36'000 : 100'000);
-  suggest_optimizer(settings, has_words ? "sgd" : "adamw", {.lr = 4e-3, .weight_decay = 0.1},
+  // Decay helps only a model that is large enough to memorize its data.
+  const double inputs = 1.0 * settings.integer("context") * settings.integer("embedding");
+  const double weights_per_target =
+      (inputs + data.classes) * settings.integer("hidden") / data.targets;
+  suggest_optimizer(settings, has_words ? "sgd" : "adamw",
+                    {.lr = 4e-3, .weight_decay = std::min(0.1, weights_per_target / 6)},
                     {.lr = has_words ? 1.0 : 0.2, .weight_decay = 5e-5});
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t rates_tried = 50;
 /// At the rate with the lowest loss, training is about to become unstable.
-constexpr double safety_factor = 10;
+constexpr double safety_factor = 3;
 
 }  // namespace
 

@@ -26,26 +26,20 @@ class WindowSet : public TokenSet {
     const Graph graph = indices.graph();
     const int64_t context = context_of(settings);
     const Tensor targets = indices + first_target(context);
-    Tensor places = targets.unsqueeze(1) + (graph.arange(context) - context);
-    // Whatever lies before an item reads as the boundary that opens it.
-    if (has_items()) places = maximum(places, item_starts(graph)[indices].unsqueeze(1));
-
+    const Tensor places = targets.unsqueeze(1) + (graph.arange(context) - context);
     const Tensor tokens = stream(graph);
-    const Tokens input{tokens[places], vocabulary_size(), settings, phase == Phase::training};
+    const Tensor ids = has_items() ? within_item(tokens[maximum(places, 0)]) : tokens[places];
+    const Tokens input{ids, vocabulary_size(), settings, phase == Phase::training};
     return losses_of(model_.forward(input), tokens[targets], model_.loss, settings, phase);
   }
 
  private:
-  /// For each example, the place of the boundary that opens its item.
-  Tensor item_starts(const Graph& graph) const {
-    const auto fill = [this](const Array& array, uint64_t /*key*/) {
-      const std::vector<int32_t>& boundaries = corpus().boundaries;
-      const auto starts = array.span<int32_t>().begin();
-      for (int64_t i = 0; i < corpus().items(); ++i) {
-        std::fill(starts + boundaries[i], starts + boundaries[i + 1], boundaries[i]);
-      }
-    };
-    return graph.state(name() + ".item_starts", i32, {targets()}, fill, Role::data);
+  /// Whatever lies before an item reads as the boundary that opens it.
+  Tensor within_item(const Tensor& ids) const {
+    const int32_t boundary = corpus().tokens.front();
+    const Tensor column = ids.graph().arange(ids.size(1));
+    const Tensor opening = amax(where(ids == boundary, column, 0), 1, true);
+    return where(column < opening, boundary, ids);
   }
 
   WindowModel model_;

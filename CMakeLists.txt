@@ -20,9 +20,10 @@ find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 # Each folder may use only the folders above it.
 fusegrad_layer(ir PUBLIC fmt::fmt)
 fusegrad_layer(passes PUBLIC fusegrad_ir)
-fusegrad_layer(runtime PUBLIC Threads::Threads)
+fusegrad_layer(runtime PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 # Linked statically, the few parts of LLVM in use load in a tenth of the time of the shared library.
-llvm_map_components_to_libnames(llvm_libraries OrcJIT BitWriter X86CodeGen AArch64CodeGen)
+llvm_map_components_to_libnames(llvm_libraries OrcJIT BitWriter X86CodeGen AArch64CodeGen
+  NVPTXCodeGen)
 fusegrad_layer(codegen PUBLIC fusegrad_ir fusegrad_runtime PRIVATE ${llvm_libraries})
 target_include_directories(fusegrad_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_precompile_headers(fusegrad_codegen PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)

@@ -8,7 +8,7 @@ namespace fg::codegen {
 
 using llvm::Value;
 
-/// LLVM's builder, with structured control flow. Positions and counts are i64.
+/// LLVM's builder, with structured control flow. Positions and counts are i64, unless narrowed.
 class Builder : public llvm::IRBuilder<> {
  public:
   using IRBuilder::IRBuilder;
@@ -19,7 +19,9 @@ class Builder : public llvm::IRBuilder<> {
   /// The type in memory, where a bool is a byte.
   llvm::Type* stored_type_of(ir::DType dtype, int width = 1);
 
-  Value* count(int64_t value) { return getInt64(value); }
+  llvm::Type* count_type() { return getIntNTy(count_bits_); }
+  void narrow_counts() { count_bits_ = 32; }
+  Value* count(int64_t value) { return llvm::ConstantInt::getSigned(count_type(), value); }
   Value* constant(ir::DType dtype, ir::Scalar value, int width = 1);
   /// 0, step, 2 * step and so on, as a vector of this element type.
   Value* ramp(llvm::Type* element, int width, int64_t step = 1);
@@ -54,6 +56,8 @@ class Builder : public llvm::IRBuilder<> {
 
  private:
   llvm::BasicBlock* new_block();
+
+  int count_bits_ = 64;
 };
 
 }  // namespace fg::codegen

@@ -80,9 +80,9 @@ void check_that_it_fits(const ir::Module& module) {
 std::byte* address_of(const ir::Buffer& buffer, const runtime::Bindings& bindings,
                       const runtime::Memory& temporaries) {
   switch (buffer.space) {
-    case Space::input: return bindings.inputs.at(buffer.name);
-    case Space::state: return bindings.states.at(buffer.name);
-    case Space::output: return bindings.outputs.at(buffer.name);
+    case Space::input: return bindings.inputs.at(buffer.name).data();
+    case Space::state: return bindings.states.at(buffer.name).data();
+    case Space::output: return bindings.outputs.at(buffer.name).data();
     case Space::temporary: return temporaries.data() + buffer.offset;
     case Space::scratch: break;  // each thread finds its own
   }

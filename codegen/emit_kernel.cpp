@@ -121,6 +121,12 @@ int64_t emit_kernel(llvm::Module& into, const std::string& name, const ir::Modul
 
   const ir::Block& body = kernel.kernels[0].body;
   Frame frame{b, target, kernel.buffers, {}, function->getArg(1), b.count(0)};
+  frame.note_fault = [&](Value* id, int64_t bound) {
+    constexpr size_t fault = offsetof(runtime::Worker, fault);
+    b.CreateStore(b.CreateSExt(id, b.getInt64Ty()),
+                  frame.worker_field(fault + offsetof(runtime::IndexFault, id)));
+    b.CreateStore(b.count(bound), frame.worker_field(fault + offsetof(runtime::IndexFault, bound)));
+  };
   if (ir::is_threaded(body)) {
     frame.thread =
         b.CreateLoad(b.getInt64Ty(), frame.worker_field(offsetof(runtime::Worker, thread)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <span>
 #include <vector>
@@ -28,7 +29,9 @@ struct Frame {
   Value* worker = nullptr;        // a runtime::Worker
   Value* thread = nullptr;
   std::vector<Tile> tiles;
-  int64_t workspace_bytes = 0;  // the most that a nest has asked for
+  int64_t workspace_bytes = 0;       // the most that a nest has asked for
+  bool vectors_are_aligned = false;  // each to its own size
+  std::function<void(Value* id, int64_t bound)> note_fault;
 
   Value* worker_field(size_t offset) const;
   /// This thread's room for packed panels and partial sums, for the length of one nest.

@@ -5,7 +5,6 @@
 
 #include "codegen/elementwise.h"
 #include "ir/error.h"
-#include "runtime/worker.h"
 
 namespace fg::codegen {
 
@@ -113,7 +112,7 @@ Value* Point::emit(ValueId id) {
   if (instruction.is_check()) return emit_check(id);
   if (instruction.kind == Instruction::Kind::position) {
     llvm::Type* type = b.type_of(instruction.dtype);
-    Value* start = b.CreateTrunc(scalar_offset(id), type);
+    Value* start = b.CreateSExtOrTrunc(scalar_offset(id), type);
     return is_vector(id) ? b.CreateAdd(b.widen(start, width_), lane_offsets(id, type)) : start;
   }
   ensure(instruction.kind == Instruction::Kind::compute,
@@ -141,11 +140,7 @@ Value* Point::emit_check(ValueId id) {
       culprit = b.CreateExtractElement(
           ids, b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bad_lanes, b.getFalse()));
     }
-    constexpr size_t fault = offsetof(runtime::Worker, fault);
-    b.CreateStore(b.CreateSExt(culprit, b.getInt64Ty()),
-                  frame_->worker_field(fault + offsetof(runtime::IndexFault, id)));
-    b.CreateStore(b.count(bound),
-                  frame_->worker_field(fault + offsetof(runtime::IndexFault, bound)));
+    frame_->note_fault(culprit, bound);
   });
   return b.CreateSelect(bad, llvm::Constant::getNullValue(ids->getType()), ids);
 }
@@ -163,7 +158,7 @@ Value* Point::scalar_offset(ValueId id) {
       case Variable::Kind::axis: term = positions_[variable.id]; break;
       case Variable::Kind::value:
         if (is_vector(variable.id)) continue;
-        term = b.CreateSExt(value(variable.id), b.getInt64Ty());
+        term = b.CreateSExt(value(variable.id), b.count_type());
     }
     sum = b.CreateNSWAdd(sum, b.times(term, coefficient));
   }
@@ -198,11 +193,17 @@ Value* Point::lane_addresses(ValueId access) {
                      lane_offsets(access, is_small ? b.getInt32Ty() : b.getInt64Ty()));
 }
 
+llvm::Align Point::alignment(ValueId access) const {
+  const bool is_whole = frame_->vectors_are_aligned && is_vector(access) &&
+                        nest_->is_contiguous(access, nest_->lanes);
+  return llvm::Align(ir::size_of((*nest_)[access].dtype) * (is_whole ? width_ : 1));
+}
+
 /// Contiguous loads need no mask: every buffer is followed by slack, and idle lanes are ignored.
 Value* Point::load(ValueId access) {
   Builder& b = frame_->b;
   const DType dtype = (*nest_)[access].dtype;
-  const llvm::Align align(ir::size_of(dtype));
+  const llvm::Align align = alignment(access);
   llvm::Type* type = b.stored_type_of(dtype, is_vector(access) ? width_ : 1);
   Value* loaded = nullptr;
   if (!is_vector(access) || nest_->is_contiguous(access, nest_->lanes)) {
@@ -217,7 +218,7 @@ Value* Point::load(ValueId access) {
 void Point::store(ValueId access, Value* value) {
   Builder& b = frame_->b;
   const DType dtype = (*nest_)[access].dtype;
-  const llvm::Align align(ir::size_of(dtype));
+  const llvm::Align align = alignment(access);
   if (dtype == DType::boolean) value = b.CreateZExt(value, value->getType()->getWithNewBitWidth(8));
   if (is_vector(access) && !nest_->is_contiguous(access, nest_->lanes)) {
     b.CreateMaskedScatter(value, lane_addresses(access), align, mask_);

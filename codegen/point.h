@@ -54,6 +54,7 @@ class Point {
   Value* scalar_offset(ir::ValueId id);
   Value* lane_offsets(ir::ValueId id, llvm::Type* type);
   Value* lane_addresses(ir::ValueId access);
+  llvm::Align alignment(ir::ValueId access) const;
   Value* load(ir::ValueId access);
   void store(ir::ValueId access, Value* value);
 

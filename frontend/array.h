@@ -49,8 +49,10 @@ class Array {
   DType dtype() const { return type_.dtype; }
   const Shape& shape() const { return type_.shape; }
   std::span<std::byte> bytes() const { return {memory_.data(), size_}; }
+  const runtime::Memory& memory() const { return memory_; }
 
-  /// The elements, to read or write in place. Throws if T is not their type.
+  /// The elements, to read or write in place. Throws if T is not their type. This fetches what a
+  /// GPU has changed, so ask again after each of its steps.
   template <Element T = float>
   std::span<T> span() const {
     require_dtype(dtype_of<T>);

@@ -71,7 +71,7 @@ runtime::Bindings bindings_of(const Tensors& tensors) {
     const auto& [kind, name] = key;
     auto& names =
         kind == "input" ? bindings.inputs : (kind == "state" ? bindings.states : bindings.outputs);
-    names[name] = array.bytes().data();
+    names[name] = array.memory();
   }
   return bindings;
 }

@@ -27,13 +27,13 @@ class Interpreted : public runtime::Executable {
 
  private:
   std::byte* address(const ir::Node& leaf) const {
-    return (leaf.op == ir::Op::input ? bindings_.inputs : bindings_.states).at(leaf.text);
+    return (leaf.op == ir::Op::input ? bindings_.inputs : bindings_.states).at(leaf.text).data();
   }
 
   void write(const ir::Interpretation& result) const {
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
       const auto& [name, value] = graph_.outputs[i];
-      ir::store(result.outputs[i], graph_[value].type.dtype, bindings_.outputs.at(name));
+      ir::store(result.outputs[i], graph_[value].type.dtype, bindings_.outputs.at(name).data());
     }
     for (size_t i = 0; i < graph_.updates.size(); ++i) {
       const ir::Node& state = graph_[graph_.updates[i].state];

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 namespace fg {
+namespace runtime {
+class Gpu;
+}
 
 enum class Device : uint8_t {
   cpu,
+  cuda,         // an NVIDIA GPU
   interpreter,  // slow, in float64: the reference for everything else
 };
 
@@ -15,9 +20,11 @@ struct CompileOptions {
   bool fusion = true;
   /// With 0 the compiler chooses, up to the cores that the process may use.
   int threads = 0;
-  /// The instruction set: native, avx512, avx2 or generic.
+  /// The instruction set: native, avx512, avx2 or generic; for cuda, native, sm_80 or sm_90.
   std::string target = "native";
   Device device = Device::cpu;
+  /// For cuda, in place of the driver's first card.
+  std::shared_ptr<runtime::Gpu> gpu;
 };
 
 }  // namespace fg

@@ -30,16 +30,17 @@ Program::Program(ir::Graph graph, Weights weights, const CompileOptions& options
     const std::string& name = graph_[id].text;
     if (graph_[id].op == ir::Op::input) {
       inputs_.push_back({name, Array(graph_[id].type), uses[id] > 0});
-      bindings.inputs[name] = inputs_.back().array.bytes().data();
+      bindings.inputs[name] = inputs_.back().array.memory();
     } else if (graph_[id].op == ir::Op::state) {
       const Role role = weights_.contains(name) ? weights_.role(name) : Role::buffer;
-      bindings.states[name] = weights_.declare(name, graph_[id].type, role).bytes().data();
+      bindings.states[name] = weights_.declare(name, graph_[id].type, role).memory();
+      if (options_.device != Device::cuda) host_states_.push_back(bindings.states[name]);
     }
   }
   for (const auto& [name, value] : graph_.outputs) {
     const Array array(graph_[value].type);
     results_.arrays_.emplace_back(name, array);
-    bindings.outputs[name] = array.bytes().data();
+    bindings.outputs[name] = array.memory();
   }
   executable_ = make_executable(graph_, bindings, options_);
 }
@@ -61,6 +62,7 @@ const Results& Program::run(int64_t steps) {
   for (const Input& input : inputs_) {
     if (input.missing) fail("the input \"{}\" was not given", input.name);
   }
+  for (const runtime::Memory& state : host_states_) state.data();  // a GPU may have changed it
   if (const auto fault = executable_->run(steps)) {
     fail("the id {} is out of range: it must be from 0 to {}", fault->id, fault->bound - 1);
   }

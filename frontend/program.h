@@ -63,6 +63,7 @@ class Program {
   Weights weights_;
   CompileOptions options_;
   std::vector<Input> inputs_;
+  std::vector<runtime::Memory> host_states_;
   Results results_;
   std::unique_ptr<runtime::Executable> executable_;
 };

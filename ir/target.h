@@ -16,6 +16,13 @@ struct Target {
   int64_t l2 = 1 << 20;
   int64_t l3 = 32 << 20;
   int threads = 1;
+
+  /// On a GPU a thread of the kernel IR is a block, and its scratch is shared memory. `threads`
+  /// then counts multiprocessors, and `l1` is the scratch that a block may have.
+  bool is_gpu() const { return triple.starts_with("nvptx"); }
 };
+
+/// The GPU's own threads that work through a nest together.
+constexpr int warp_threads = 32, block_threads = 256;
 
 }  // namespace fg::ir

@@ -7,12 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "runtime/memory.h"
+
 namespace fg::runtime {
 
-/// Where a program's named tensors live: dense, row-major, each at the start of a `Memory` that
-/// outlives the executable.
+/// Where a program's named tensors live: dense, row-major, each at the start of its memory.
 struct Bindings {
-  std::map<std::string, std::byte*> inputs, states, outputs;
+  std::map<std::string, Memory> inputs, states, outputs;
 };
 
 /// An id that a `check` refused. The step that met it wrote no state.

@@ -21,10 +21,16 @@ std::shared_ptr<std::byte> allocate_on_heap(size_t bytes) {
 
 }  // namespace
 
-Memory::Memory(size_t bytes) : size_(bytes) {
+Memory::Memory(size_t bytes) : block_(std::make_shared<Block>()), size_(bytes) {
   if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
-  bytes_ =
+  block_->bytes =
       bytes < smallest_mapped_block ? allocate_on_heap(bytes + slack) : map_pages(bytes + slack);
+}
+
+std::byte* Memory::data() const {
+  if (!block_) return nullptr;
+  if (block_->mirror) block_->mirror->hand_back(block_->bytes.get());
+  return block_->bytes.get();
 }
 
 }  // namespace fg::runtime

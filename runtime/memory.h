@@ -12,15 +12,31 @@ class Memory {
   static constexpr size_t alignment = 64;
   static constexpr size_t slack = 1024;
 
+  /// A copy of the bytes on another device, where they may change.
+  class Mirror {
+   public:
+    virtual ~Mirror() = default;
+    /// Makes `bytes` current, and takes it that the host will write them.
+    virtual void hand_back(std::byte* bytes) = 0;
+  };
+
   Memory() = default;
   /// Throws std::bad_alloc. Large blocks cost nothing until they are touched.
   explicit Memory(size_t bytes);
 
-  std::byte* data() const { return bytes_.get(); }
+  /// The bytes, current until another device next runs a step on them.
+  std::byte* data() const;
   size_t size() const { return size_; }
+  /// Null until a device sets it.
+  std::shared_ptr<Mirror>& mirror() const { return block_->mirror; }
 
  private:
-  std::shared_ptr<std::byte> bytes_;  // copies share the bytes
+  struct Block {
+    std::shared_ptr<std::byte> bytes;
+    std::shared_ptr<Mirror> mirror;
+  };
+
+  std::shared_ptr<Block> block_;  // copies share it
   size_t size_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/platform.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/file.h>
@@ -167,6 +168,12 @@ void replace_file(const fs::path& file, const std::function<void(const WriteByte
 
 void replace_file(const fs::path& file, std::string_view bytes) {
   replace_file(file, [&](const WriteBytes& write) { write(bytes); });
+}
+
+std::function<void*(const char*)> load_library(const char* name) {
+  void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw std::runtime_error(dlerror());
+  return [library](const char* function) { return dlsym(library, function); };
 }
 
 void remove_unfinished_files(const fs::path& folder) {

@@ -1,6 +1,6 @@
 #include "frontend/graph.h"
 
-#include <algorithm>
+#include <set>
 
 #include "frontend/ops.h"
 #include "frontend/trace.h"
@@ -106,10 +106,12 @@ ir::Graph Graph::lower(const Outputs& outputs) const {
   for (const auto& [state, next] : trace_->next_values) whole.updates.push_back({state, next});
   ir::Graph graph = ir::without_dead_nodes(whole);
   // An input that nothing needs stays, so that callers may still supply it.
+  std::set<std::string> needed;
+  for (const ir::Node& node : graph.nodes) {
+    if (node.op == ir::Op::input) needed.insert(node.text);
+  }
   for (const ir::Node& node : whole.nodes) {
-    if (node.op == ir::Op::input && std::ranges::find(graph.nodes, node) == graph.nodes.end()) {
-      graph.nodes.push_back(node);
-    }
+    if (node.op == ir::Op::input && !needed.contains(node.text)) graph.nodes.push_back(node);
   }
   return graph;
 }

@@ -85,7 +85,7 @@ class Minimizer {
     const Tensor warmup = graph_.setting(setting::warmup, options_.warmup);
     const Tensor factor = options_.schedule(done, graph_.setting(setting::steps, options_.steps));
     const Tensor rate = number(setting::lr, optimizer_.lr) * factor;
-    return rate * minimum(count / warmup, 1);
+    return rate * minimum(count / maximum(warmup, 1), 1);
   }
 
   /// Adds to a running sum that each update empties.

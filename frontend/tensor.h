@@ -20,6 +20,14 @@ struct Arg;
 /// The line of the user's code that an error names.
 using Where = std::source_location;
 
+/// A whole number as a subscript, with the caller's line.
+struct Position {
+  Position(int64_t position, Where line = Where::current()) : index(position), where(line) {}
+
+  int64_t index;
+  Where where;
+};
+
 /// A value in a graph: a type and a recipe, with no elements yet. Cheap to copy.
 /// Axes may be negative, and then count from the last.
 class Tensor {
@@ -61,7 +69,7 @@ class Tensor {
 
   /// The rows at integer `ids` of any shape. An id that is out of range fails the step.
   Tensor operator[](const Arg& ids) const;
-  Tensor operator[](int64_t index) const { return select(0, index); }
+  Tensor operator[](Position row) const { return select(0, row.index, row.where); }
 
   Trace& trace() const;
   ir::NodeId id() const { return id_; }

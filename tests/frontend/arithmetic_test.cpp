@@ -27,7 +27,9 @@ TEST_P(Arithmetic, ActivationsSaturateCleanly) {
         Pair{silu, [](double t) { return t / (1 + std::exp(-t)); }},
         Pair{relu, [](double t) { return t > 0 ? t : 0; }},
         Pair{gelu, [](double t) { return t * std::erfc(-t / std::numbers::sqrt2) / 2; }},
-        Pair{gelu_tanh, [](double t) { return t / (1 + std::exp(-1.5957691 * (t + 0.044715 * t * t * t))); }}}) {
+        Pair{gelu_tanh, [](double t) {
+               return t / (1 + std::exp(-1.5957691 * (t + 0.044715 * t * t * t)));
+             }}}) {
     Floats expected;
     for (const float point : points) expected.push_back(static_cast<float>(exact(point)));
     EXPECT_THAT(values(activation(x)), near(expected));
@@ -118,8 +120,8 @@ TEST_P(Arithmetic, CrossEntropyWeighsAndIgnoresTokens) {
 
 TEST_P(Arithmetic, AFullyMaskedRowGivesZero) {
   const Tensor q = normal("q", {3, 2}), k = normal("k", {3, 2}), v = normal("v", {3, 2});
-  const Tensor y = scaled_dot_product_attention(
-      q, k, v, {.mask = causal_mask(g.arange(3) - 1, g.arange(3))});
+  const Tensor y =
+      scaled_dot_product_attention(q, k, v, {.mask = causal_mask(g.arange(3) - 1, g.arange(3))});
   EXPECT_THAT(values(y[0]), Each(0));
   EXPECT_THAT(values(y[1]), near(values(v[0])));
   EXPECT_THAT(values(cat(grad(sum(square(y)), {q, k, v}))), all_finite);
@@ -221,10 +223,9 @@ TEST_P(Arithmetic, LateStepsStillAdvance) {
 }
 
 TEST_P(Arithmetic, ATensorPast31BitsIsRightOrRefused) {
+  if (!GetParam().fusion) GTEST_SKIP() << "it would take a buffer of 10 GB";
   const Tensor line = g.arange(50'000) + given(Ints{0});
   try {
-    // Unfused, each of these would be a buffer of gigabytes.
-    if (!GetParam().fusion) GTEST_SKIP() << "it needs too much memory";
     EXPECT_THAT(values(amax(line.unsqueeze(1) + line)), ElementsAre(99'998));
   } catch (const Error& error) {
     EXPECT_THAT(error.what(), ::testing::ContainsRegex("too large|more than"));

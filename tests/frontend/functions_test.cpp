@@ -45,7 +45,8 @@ TEST_P(Functions, Products) {
   EXPECT_THAT(values(matmul(x.select(1, 0), x)), ElementsAre(17, 22, 27));
   EXPECT_THAT(values(matmul(x.reshape({2, 1, 1, 3}), x.reshape({2, 3, 1}))),
               ElementsAre(14, 32, 32, 77));
-  EXPECT_THAT(values(einsum("ij, k -> kj", x, x[0].slice(0, 0, 2))), ElementsAre(5, 7, 9, 10, 14, 18));
+  EXPECT_THAT(values(einsum("ij, k -> kj", x, x[0].slice(0, 0, 2))),
+              ElementsAre(5, 7, 9, 10, 14, 18));
   EXPECT_THAT(values(linear(x[0], x, given(Floats{1, 2}))), ElementsAre(15, 34));
 }
 
@@ -60,7 +61,8 @@ TEST_P(Functions, Indexing) {
   const Tensor ids = given(Ints{2, 0});
   EXPECT_THAT(values(index_select(x, 1, ids)), ElementsAre(3, 1, 6, 4));
   EXPECT_THAT(values(take_along_axis(x, ids.unsqueeze(1), 1)), ElementsAre(3, 4));
-  EXPECT_THAT(values(index_add(x, 1, ids, given(Floats{10, 20}))), ElementsAre(21, 2, 13, 24, 5, 16));
+  EXPECT_THAT(values(index_add(x, 1, ids, given(Floats{10, 20}))),
+              ElementsAre(21, 2, 13, 24, 5, 16));
   EXPECT_THAT(values(index_copy(x, -1, ids, x.slice(1, 0, 2))), ElementsAre(2, 2, 1, 5, 5, 4));
   EXPECT_THAT(values(one_hot(ids, 3)), ElementsAre(0, 0, 1, 1, 0, 0));
 }
@@ -68,7 +70,8 @@ TEST_P(Functions, Indexing) {
 TEST_P(Functions, Positions) {
   const Tensor three = given(Ints{3});
   EXPECT_THAT(values(window_mask(three, g.arange(5), 2)), ElementsAre(0, 0, 1, 1, 0));
-  const float c = std::cos(3.F), s = std::sin(3.F), slow_c = std::cos(0.3F), slow_s = std::sin(0.3F);
+  const float c = std::cos(3.F), s = std::sin(3.F), slow_c = std::cos(0.3F),
+              slow_s = std::sin(0.3F);
   EXPECT_THAT(values(sinusoidal(three, 4, 100)), near({s, c, slow_s, slow_c}));
   EXPECT_THAT(values(rotary(given(Floats{1, 0, 0, 1}, {1, 4}), three, 100)),
               near({c, -slow_s, s, slow_c}));
@@ -133,7 +136,8 @@ TEST_P(Functions, SgdSparesVectorsFromDecayAndFrozenTensorsFromAll) {
   const auto ones = [&](const char* name, const Shape& shape) {
     return g.parameter(name, shape, init::ones());
   };
-  const Tensor loss = sum(stack({ones("matrix", {1, 1})[0], ones("vector", {1}), ones("frozen", {1})}));
+  const Tensor loss =
+      sum(stack({ones("matrix", {1, 1})[0], ones("vector", {1}), ones("frozen", {1})}));
   g.weights().freeze("frozen");
   build(minimize(loss, Sgd{.lr = 0.25, .momentum = 0.5, .weight_decay = 2})).run(2);
   EXPECT_EQ(g.weights()["matrix"].item(), -0.25);

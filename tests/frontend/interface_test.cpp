@@ -14,7 +14,8 @@ class Interface : public ::testing::Test {
   /// The mistake and this call must share a line.
   static void expect_error(const std::function<void()>& mistake, const std::string& cause,
                            Where where = Where::current()) {
-    EXPECT_THAT(mistake, fails_with(fmt::format("{}:{}: ", where.file_name(), where.line()), cause));
+    EXPECT_THAT(mistake,
+                fails_with(fmt::format("{}:{}: ", where.file_name(), where.line()), cause));
   }
 
   Graph g;
@@ -42,7 +43,7 @@ TEST_F(Interface, OtherMistakesNameTheUsersLineToo) {
   expect_error([&] { sum(x, {1, -1}); }, "named twice");
   expect_error([&] { x.permute({0, 0}); }, "once");
   expect_error([&] { x.slice(1, 2, 9); }, "from 2 up to 9");
-  expect_error([&] { x.select(0, 2); }, "no position 2");
+  expect_error([&] { x[2]; }, "no position 2");
   expect_error([&] { x.squeeze(0); }, "numbers of elements differ");
   expect_error([&] { chunk(x, 2, 1); }, "no 2 equal parts");
   expect_error([&] { pad(x, 0, -1, 0); }, "below one");

@@ -140,7 +140,8 @@ TEST(Interpreter, MovesElements) {
   EXPECT_THAT(y_of("%y = permute %x [1, 0]"), ElementsAre(1, 4, 2, 5, 3, 6));
   EXPECT_THAT(y_of("%y = slice %x [1, 1] : f32[2, 2]"), ElementsAre(2, 3, 5, 6));
   EXPECT_THAT(y_of("%y = iota [0] : i32[3, 2]"), ElementsAre(0, 0, 1, 1, 2, 2));
-  EXPECT_THAT(y_of("%m = reduce_max %x [1] %y = broadcast %m : f32[2, 2]"), ElementsAre(3, 3, 6, 6));
+  EXPECT_THAT(y_of("%m = reduce_max %x [1] %y = broadcast %m : f32[2, 2]"),
+              ElementsAre(3, 3, 6, 6));
   EXPECT_THAT(y_of("%s = reduce_sum %x [1] %y = concat %s, %x [1]"),
               ElementsAre(6, 1, 2, 3, 15, 4, 5, 6));
   EXPECT_THAT(y_of("%y = gather %x, %ids"), ElementsAre(4, 5, 6, 4, 5, 6));

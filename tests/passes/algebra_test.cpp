@@ -38,8 +38,9 @@ class Algebra : public ::testing::Test {
   }
 
   static int64_t count(const ir::Graph& graph, Op op, const Shape& shape) {
-    return std::ranges::count_if(
-        graph.nodes, [&](const ir::Node& node) { return node.op == op && node.type.shape == shape; });
+    return std::ranges::count_if(graph.nodes, [&](const ir::Node& node) {
+      return node.op == op && node.type.shape == shape;
+    });
   }
 
   Graph g;

@@ -59,12 +59,17 @@ const std::map<Op, Use> uses_of_ops{
     {Op::concat, [](auto& a, auto& b) { return cat({a, b.slice(1, 0, 1), a}, 1); }},
     {Op::reduce_sum, [](auto& a, auto&) { return sum(a, 0); }},
     {Op::reduce_max, [](auto& a, auto&) { return amax(cat({a, a}, 1), 1); }},
-    {Op::contract, [](auto& a, auto& b) { return einsum("ij,ik->kj", a, einsum("ij,ij->ij", a, b)); }},
+    {Op::contract,
+     [](auto& a, auto& b) { return einsum("ij,ik->kj", a, einsum("ij,ij->ij", a, b)); }},
     {Op::gather, [](auto& a, auto&) { return a[repeating_ids(a)]; }},
     {Op::scatter_add,
-     [](auto& a, auto& b) { return index_add(a, 0, repeating_ids(a), b.flatten().slice(0, 0, 4)); }},
+     [](auto& a, auto& b) {
+       return index_add(a, 0, repeating_ids(a), b.flatten().slice(0, 0, 4));
+     }},
     {Op::scatter_set,
-     [](auto& a, auto& b) { return index_copy(a, 0, repeating_ids(a), cat({b, a.slice(0, 0, 1)})); }},
+     [](auto& a, auto& b) {
+       return index_copy(a, 0, repeating_ids(a), cat({b, a.slice(0, 0, 1)}));
+     }},
     {Op::stop_gradient, [](auto& a, auto& b) { return (a * b).detach() * a; }},
     {Op::grad, [](auto& a, auto& b) { return grad(sum(tanh(a * b) * a), a); }}};
 
@@ -81,7 +86,8 @@ TEST(Autodiff, MatchesDifferencesForEveryOp) {
     const Tensor a = g.input("a", f32, {3, 4}), b = g.input("b", f32, {3, 4});
     const Tensor y = weighed(uses_of_ops.at(op.op)(a, b));
     const Outputs outputs{{"da", grad(y, a)}, {"db", grad(y, b)}};
-    EXPECT_THAT(g.lower(outputs).nodes, ::testing::Contains(::testing::Field(&ir::Node::op, op.op)));
+    EXPECT_THAT(g.lower(outputs).nodes,
+                ::testing::Contains(::testing::Field(&ir::Node::op, op.op)));
     expect_gradients_of_differences(g, outputs);
   }
 }

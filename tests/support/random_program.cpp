@@ -192,7 +192,8 @@ Drawn classification_loss(ValuePool& p) {
 Drawn attention(ValuePool& p) {
   const int64_t groups = 1 + p.below(2), heads = 1 + p.below(2), batch = 1 + p.below(2);
   const int64_t lanes = groups * heads * batch, queries = p.size(lanes * 8);
-  const int64_t keys = p.one_in(3) ? p.size(lanes * queries) : queries;
+  const bool square = queries <= 200 && !p.one_in(3);
+  const int64_t keys = square ? queries : p.size(lanes * queries);
   const int64_t width = p.size(lanes * std::max(queries, keys));
   const auto projection = [&](int64_t time, int64_t count) {
     const Drawn v = p.exactly({batch, time, count * width});

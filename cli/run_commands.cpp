@@ -1,9 +1,10 @@
-// The commands that use a trained run: eval, sample and embeddings.
+// The commands that use a trained run: eval, sample, embeddings and export.
 #include <iostream>
 
 #include "cli/command.h"
 #include "training/analysis.h"
 #include "training/embeddings.h"
+#include "training/ship.h"
 
 namespace fg::cli {
 namespace {
@@ -74,6 +75,17 @@ Command embeddings_command() {
           .options = {option::size("count", "Tokens to list").or_else(10),
                       option::text("output", "Write every vector here, in word2vec's text format")},
           .run = run_embeddings};
+}
+
+Command export_command(const Models& models) {
+  return {.name = "export",
+          .summary = "Compile a run into an object file and a C header",
+          .arguments = {trained_run()},
+          .options = join({training::export_options(), training::trained_options(models)}),
+          .run = [](const Invocation& in) {
+            in.print(training::export_run(in.models, in.given));
+            return 0;
+          }};
 }
 
 }  // namespace fg::cli

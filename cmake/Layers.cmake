@@ -21,3 +21,14 @@ function(fusegrad_layer folder)
   fusegrad_warnings(fusegrad_${folder})
   target_link_libraries(fusegrad INTERFACE fusegrad_${folder})
 endfunction()
+
+# Lets a layer's sources include each of these files' text, as the string literal "<file>.inc".
+function(fusegrad_embed folder)
+  foreach(file IN LISTS ARGN)
+    file(READ ${PROJECT_SOURCE_DIR}/${folder}/${file} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${folder}/${file}.inc
+      CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${file})
+  endforeach()
+  target_include_directories(fusegrad_${folder} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+endfunction()

@@ -11,12 +11,12 @@
 
 namespace fg {
 
-passes::Settings settings_for(const CompileOptions& options) {
+passes::Settings settings_for(const CompileOptions& options, std::string_view triple) {
   constexpr int most_threads = 1024;
   if (options.threads < 0 || options.threads > most_threads) {
     fail("the number of threads must be from 1 to {}, not {}", most_threads, options.threads);
   }
-  ir::Target target = codegen::make_target(options.target);
+  ir::Target target = codegen::make_target(options.target, triple);
   target.threads = options.threads == 0 ? runtime::usable_cores() : options.threads;
   return {target, options.fusion, options.threads == 0};
 }

@@ -9,8 +9,8 @@
 
 namespace fg {
 
-/// What the options mean on this machine.
-passes::Settings settings_for(const CompileOptions& options);
+/// What the options mean on this machine, or on the one that `triple` names.
+passes::Settings settings_for(const CompileOptions& options, std::string_view triple = {});
 
 /// Compiles a traced graph for the device that `options` name.
 std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,

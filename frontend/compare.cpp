@@ -130,18 +130,28 @@ std::optional<std::string> compare_with_interpreter(const ir::Graph& reference,
                                                     const CompileOptions& options,
                                                     const CompareOptions& how) {
   ir::require_interpretable(reference);
-  const Tensors expected = seeded_tensors(reference, how.seed);
   const auto* graph = std::get_if<ir::Graph>(&candidate);
-  if (graph && !fits_interface(*graph, expected)) return "the inputs, states or outputs differ";
+  if (graph && !fits_interface(*graph, seeded_tensors(reference, how.seed))) {
+    return "the inputs, states or outputs differ";
+  }
+  const auto bind = [&](const runtime::Bindings& bindings) {
+    return std::visit([&](const auto& form) { return make_executable(form, bindings, options); },
+                      candidate);
+  };
+  return compare_with_interpreter(reference, bind, how);
+}
+
+std::optional<std::string> compare_with_interpreter(const ir::Graph& reference, const Bind& bind,
+                                                    const CompareOptions& how) {
+  ir::require_interpretable(reference);
+  const Tensors expected = seeded_tensors(reference, how.seed);
   Tensors actual = expected;
   for (auto& [key, array] : actual) array = array.clone();
 
   const bool by_differences = difference_work(reference) <= how.difference_budget;
   const auto oracle = make_interpreted(by_differences ? reference : passes::autodiff(reference),
                                        bindings_of(expected));
-  const auto subject = std::visit(
-      [&](const auto& form) { return make_executable(form, bindings_of(actual), options); },
-      candidate);
+  const auto subject = bind(bindings_of(actual));
   for (int step = 1; step <= how.steps; ++step) {
     const bool should_fail = oracle->run(1).has_value();
     if (subject->run(1).has_value() != should_fail) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "frontend/options.h"
 #include "passes/pipeline.h"
+#include "runtime/executable.h"
 
 namespace fg {
 
@@ -24,6 +27,11 @@ struct CompareOptions {
 std::optional<std::string> compare_with_interpreter(const ir::Graph& reference,
                                                     const passes::Stage& candidate,
                                                     const CompileOptions& options,
+                                                    const CompareOptions& how = {});
+
+/// The same, for a step that is run some other way.
+using Bind = std::function<std::unique_ptr<runtime::Executable>(const runtime::Bindings&)>;
+std::optional<std::string> compare_with_interpreter(const ir::Graph& reference, const Bind& bind,
                                                     const CompareOptions& how = {});
 
 }  // namespace fg

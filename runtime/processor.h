@@ -11,13 +11,16 @@
 
 namespace fg::runtime {
 
+inline constexpr uint64_t x86_flush_bits = 0x8040;       // flush to zero, denormals are zero
+inline constexpr uint64_t aarch64_flush_bits = 1 << 24;  // FPCR.FZ covers inputs and results
+
 #if defined(__x86_64__)
-inline constexpr uint64_t flush_denormals_bits = 0x8040;  // flush to zero, denormals are zero
+inline constexpr uint64_t flush_denormals_bits = x86_flush_bits;
 inline uint64_t float_mode() { return _mm_getcsr(); }
 inline void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 inline void spin_pause() { _mm_pause(); }
 #else
-inline constexpr uint64_t flush_denormals_bits = 1 << 24;  // FPCR.FZ covers inputs and results
+inline constexpr uint64_t flush_denormals_bits = aarch64_flush_bits;
 inline uint64_t float_mode() {
   uint64_t mode = 0;
   asm volatile("mrs %0, fpcr" : "=r"(mode));

@@ -5,7 +5,8 @@ function(fusegrad_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
-  target_compile_definitions(${folder}_tests PRIVATE FUSEGRAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(${folder}_tests PRIVATE FUSEGRAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    FUSEGRAD_C_COMPILER="${CMAKE_C_COMPILER}")
   # Tests spend their time in the libraries; not optimizing them halves the build.
   target_compile_options(${folder}_tests PRIVATE -O0)
   fusegrad_warnings(${folder}_tests)
@@ -21,6 +22,13 @@ fusegrad_tests(ir fusegrad_ir)
 fusegrad_tests(passes test_support)
 fusegrad_tests(runtime fusegrad_runtime)
 fusegrad_tests(codegen test_support)
+# Exported code is linked into C programs, here and for an emulated AArch64.
+find_program(FUSEGRAD_CLANG NAMES clang-19 clang)
+find_program(FUSEGRAD_LLD NAMES ld.lld-19 ld.lld)
+find_program(FUSEGRAD_QEMU qemu-aarch64)
+target_compile_definitions(codegen_tests PRIVATE FUSEGRAD_CLANG="${FUSEGRAD_CLANG}"
+  FUSEGRAD_LLD="${FUSEGRAD_LLD}" FUSEGRAD_QEMU="${FUSEGRAD_QEMU}"
+  FUSEGRAD_RUNTIME_LINK="${CMAKE_CXX_FLAGS} $<TARGET_FILE:fusegrad_runtime>")
 fusegrad_tests(frontend fusegrad_frontend)
 if(FUSEGRAD_TRAINING)
   fusegrad_tests(training fusegrad_training)

@@ -62,28 +62,6 @@ void keep_average(const Tensor& loss, const Settings& settings) {
   graph.update(average, average + (loss - average) * maximum(1 / (graph.step() + 1), least));
 }
 
-Outputs trace_update(const Graph& graph, const Dataset& data, const Settings& settings) {
-  const Tensor indices = draw_indices(graph, settings, data.examples(settings, Phase::training));
-  const Losses losses = data.trace(indices, settings, Phase::training);
-  const bool is_padded = losses.counted.defined();
-  const Tensor count = is_padded ? sum(losses.counted).to(f32) : Tensor();
-  Tensor loss = is_padded ? sum(where(losses.counted, losses.each, 0.0)) / maximum(count, 1.0)
-                          : mean(losses.each);
-  if (losses.penalty.defined()) loss += losses.penalty;
-
-  if (settings.has("freeze")) freeze_parameters(graph.weights(), settings.text("freeze"));
-  keep_average(loss, settings);
-  const int64_t steps = settings.integer("steps");
-  return minimize(loss, optimizer_of(settings),
-                  {.schedule = schedule_of(settings),
-                   .steps = steps,
-                   .warmup = settings.has("warmup") ? settings.integer("warmup")
-                                                    : std::min<int64_t>(100, steps / 20),
-                   .clip = settings.real("clip"),
-                   .accumulate = settings.integer("accumulate"),
-                   .weight = count});
-}
-
 class GradientDescent : public Learner {
  public:
   GradientDescent(Network& network, const Dataset& data)
@@ -164,9 +142,39 @@ Options descent_options() {
   };
 }
 
+Outputs descend(const Losses& losses, const Settings& settings) {
+  Tensor loss = losses.mean();
+  if (losses.penalty.defined()) loss += losses.penalty;
+
+  if (settings.has("freeze")) freeze_parameters(loss.graph().weights(), settings.text("freeze"));
+  keep_average(loss, settings);
+  const int64_t steps = settings.integer("steps");
+  return minimize(loss, optimizer_of(settings),
+                  {.schedule = schedule_of(settings),
+                   .steps = steps,
+                   .warmup = settings.has("warmup") ? settings.integer("warmup")
+                                                    : std::min<int64_t>(100, steps / 20),
+                   .clip = settings.real("clip"),
+                   .accumulate = settings.integer("accumulate"),
+                   .weight = losses.counted.defined() ? sum(losses.counted) : Tensor()});
+}
+
 Outputs trace_descent(Network& network, const Dataset& data) {
-  return network.trace(
-      [&](const Graph& graph) { return trace_update(graph, data, network.settings()); });
+  const Settings& settings = network.settings();
+  return network.trace([&](const Graph& graph) {
+    const Tensor indices = draw_indices(graph, settings, data.examples(settings, Phase::training));
+    return descend(data.trace(indices, settings, Phase::training), settings);
+  });
+}
+
+Settings steady_descent(const Trained& trained) {
+  const Options& options = trained.model->objective.learning_options;
+  if (!find_option(options, "optimizer")) {
+    fail("{} is not trained by gradient descent, so it has no graph", trained.model->name);
+  }
+  Settings settings = resolve(options, {{"schedule", "constant"}, {"warmup", 0}}, trained.recorded);
+  settings.update(trained.settings);
+  return settings;
 }
 
 std::unique_ptr<Learner> make_descent(Network& network, const Dataset& data) {

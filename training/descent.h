@@ -3,13 +3,19 @@
 
 #include <memory>
 
-#include "training/task.h"
+#include "training/trained.h"
 
 namespace fg::training {
 
 Options descent_options();
 
-/// Draws a batch, applies the model, updates the weights and keeps an average of the loss.
+/// A trained model's settings, for going on at its highest rate with no schedule.
+Settings steady_descent(const Trained& trained);
+
+/// Updates the weights and keeps an average of the loss.
+Outputs descend(const Losses& losses, const Settings& settings);
+
+/// Draws a batch, applies the model and descends.
 Outputs trace_descent(Network& network, const Dataset& data);
 
 std::unique_ptr<Learner> make_descent(Network& network, const Dataset& data);

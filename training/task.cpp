@@ -22,6 +22,11 @@ Outputs trace_scoring(const Graph& graph, const Dataset& data, const Settings& s
 
 }  // namespace
 
+Tensor Losses::mean() const {
+  if (!counted.defined()) return fg::mean(each);
+  return sum(where(counted, each, 0.0)) / maximum(sum(counted).to(f32), 1.0);
+}
+
 std::unique_ptr<Learner> Task::learner(Network& network, const Splits& data) const {
   return make_descent(network, *data.train);
 }
@@ -50,6 +55,11 @@ Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) 
     }
   }
   return summarize(std::move(losses));
+}
+
+Shipment Task::ship(Network& /*network*/, const std::string& /*name*/,
+                    const std::vector<std::string>& /*functions*/) const {
+  fail("this kind of model cannot be exported");
 }
 
 Evaluation Task::summarize(std::vector<float> losses) const {

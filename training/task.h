@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/export.h"
 #include "training/learner.h"
 #include "training/model.h"
 #include "training/network.h"
@@ -26,6 +27,9 @@ struct Losses {
   Tensor each;     // one for each target, with the examples along axis 0
   Tensor counted;  // true where a target is not padding; undefined if none is
   Tensor penalty;  // a scalar that only training adds; may be undefined
+
+  /// Over the targets that count.
+  Tensor mean() const;
 };
 
 /// A part of a data set that people see as one, such as a line.
@@ -50,6 +54,8 @@ class Dataset {
   virtual Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const = 0;
   /// In the order of the targets. Fails if the data does not come in items.
   virtual std::vector<Item> items() const = 0;
+  /// Whether a sample, or one line of it, is copied from here.
+  virtual bool contains(const std::string& /*text*/) const { return false; }
 };
 
 struct DataFiles {
@@ -68,6 +74,12 @@ struct Splits {
 struct Evaluation {
   std::vector<float> losses;  // of each target, in order
   Record measures;            // "loss", their mean, and whatever else suits the task
+};
+
+/// What a C program gets of a model.
+struct Shipment {
+  std::vector<ExportedFunction> functions;
+  std::string appendix;  // C code for the header
 };
 
 /// Receives what samples look like on a terminal, as it is made.
@@ -102,6 +114,9 @@ class Task {
   virtual Evaluation summarize(std::vector<float> losses) const;
   /// `settings` hold the objective's sample options.
   virtual List sample(Network& network, const Settings& settings, const Stream& stream) const = 0;
+  /// Traces the named functions for an export called `name`. By default there are none.
+  virtual Shipment ship(Network& network, const std::string& name,
+                        const std::vector<std::string>& functions) const;
 };
 
 }  // namespace fg::training

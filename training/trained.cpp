@@ -53,6 +53,7 @@ void require_same_vocabulary(const Checkpoint& checkpoint, const Task& task) {
 Trained::Trained(const std::filesystem::path& folder, const Models& models, const Settings& given) {
   const auto [found, stored] = read_trained(RunFolder(folder), models);
   model = found;
+  recorded = stored.settings;
   for (const Option& option : trained_options(models)) {
     if (!given.has(option.name) || find_option(options_of(*model), option.name)) continue;
     fail("--{} does not apply to {}", option.name, model->name);

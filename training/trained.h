@@ -27,6 +27,7 @@ struct Trained {
 
   const Model* model = nullptr;
   Settings settings;
+  Settings recorded;  // all that the folder says, of training too
   std::unique_ptr<Task> task;
   std::optional<Checkpoint> weights;
 };

@@ -1,6 +1,7 @@
 // The whole DSL. docs/dsl.md is its manual.
 #pragma once
 
+#include "frontend/export.h"
 #include "frontend/graph.h"
 #include "frontend/nn.h"
 #include "frontend/ops.h"

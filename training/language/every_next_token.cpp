@@ -20,6 +20,24 @@ Sequence whole_sequence(const Tokens& tokens) {
           [](const Tensor& x) { return x; }};
 }
 
+/// Tokens from the position `start` on, after others that caches of this capacity hold.
+Sequence cached_sequence(const Tokens& tokens, const Tensor& start, int64_t capacity) {
+  const Graph graph = tokens.graph();
+  const Tensor positions = start + graph.arange(tokens.ids.size(1));
+  // Time is a cache's first axis, so that a token's entries are one row.
+  const auto remember = [=](const std::string& name, const Tensor& x) {
+    const Tensor rows = x.transpose(0, 1);
+    Shape shape = rows.shape();
+    shape[0] = capacity;
+    const Tensor cache = graph.state(fmt::format("cache.{}x{}.{}", x.size(0), capacity, name),
+                                     x.dtype(), shape, init::zeros(), Role::data);
+    const Tensor filled = index_copy(cache, 0, positions, rows);
+    graph.update(cache, filled);
+    return filled.transpose(0, 1);
+  };
+  return {tokens, positions, graph.arange(capacity), remember, [](const Tensor& x) { return x; }};
+}
+
 /// An example is an item, or else a window: at any token in training, and side by side in scoring.
 class SequenceSet : public TokenSet {
  public:
@@ -126,25 +144,13 @@ class CachedPredictor : public Predictor {
   }
 
   Outputs trace(const Graph& graph, int64_t time) const {
-    const Tensor positions = graph.input("start", i32, {}) + graph.arange(time);
+    const Tokens tokens{graph.input("ids", i32, {batch_, time}), vocabulary_, network_.settings()};
+    Sequence sequence = cached_sequence(tokens, graph.input("start", i32, {}), capacity_);
     const Tensor last = graph.input("last", i32, {1});
-    const auto wanted = [&](const Tensor& x) {
+    sequence.wanted = [&](const Tensor& x) {
       return x.size(1) == 1 ? x : index_select(x, 1, last);
     };
-    // Time is a cache's first axis, so that a token's entries are one row.
-    const auto remember = [&](const std::string& name, const Tensor& x) {
-      const Tensor rows = x.transpose(0, 1);
-      Shape shape = rows.shape();
-      shape[0] = capacity_;
-      const Tensor cache = graph.state(fmt::format("cache.{}x{}.{}", batch_, capacity_, name),
-                                       x.dtype(), shape, init::zeros(), Role::data);
-      const Tensor filled = index_copy(cache, 0, positions, rows);
-      graph.update(cache, filled);
-      return filled.transpose(0, 1);
-    };
-    const Tokens tokens{graph.input("ids", i32, {batch_, time}), vocabulary_, network_.settings()};
-    const Sequence sequence{tokens, positions, graph.arange(capacity_), remember, wanted};
-    return {{"logits", wanted(model_.forward(sequence).logits)}};
+    return {{"logits", sequence.wanted(model_.forward(sequence).logits)}};
   }
 
   Network& network_;
@@ -154,10 +160,10 @@ class CachedPredictor : public Predictor {
   int64_t cached_ = 0;  // the positions that are filled
 };
 
-class SequenceTask : public LanguageTask {
+class SequenceTask : public TracedTask {
  public:
   SequenceTask(const std::optional<Record>& vocabulary, SequenceModel model)
-      : LanguageTask(vocabulary), model_(std::move(model)) {}
+      : TracedTask(vocabulary), model_(std::move(model)) {}
 
   std::unique_ptr<Predictor> predictor(Network& network, const Workload& work) const override {
     return std::make_unique<CachedPredictor>(network, model_, vocabulary_size(), work);
@@ -166,6 +172,16 @@ class SequenceTask : public LanguageTask {
  private:
   std::unique_ptr<Dataset> dataset(NamedCorpus text) const override {
     return std::make_unique<SequenceSet>(std::move(text), model_);
+  }
+
+  Prediction predict(const Tokens& tokens) const override {
+    return model_.forward(whole_sequence(tokens));
+  }
+  TokenLoss training_loss() const override { return model_.loss; }
+
+  Decoding decode_one(const Tokens& token, const Tensor& position) const override {
+    const int64_t context = context_of(token.settings);
+    return {model_.forward(cached_sequence(token, position, context)).logits, context};
   }
 
   SequenceModel model_;

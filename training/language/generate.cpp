@@ -9,16 +9,6 @@ namespace {
 
 constexpr int64_t most_samples_at_once = 16;
 
-/// What a sample comes after. A stream has no boundary, so it takes the nearest thing to one.
-int32_t opening_token(const Vocabulary& vocabulary) {
-  if (vocabulary.boundary()) return *vocabulary.boundary();
-  for (const char* name : {"<|endoftext|>", "\n", "."}) {
-    const auto token = std::ranges::find(vocabulary.tokens, name);
-    if (token != vocabulary.tokens.end()) return token - vocabulary.tokens.begin();
-  }
-  return 0;
-}
-
 /// One sample's text, which the stream gets as soon as all earlier samples are complete.
 struct Draft {
   Decoder decoder;
@@ -101,6 +91,15 @@ class Generator {
 };
 
 }  // namespace
+
+int32_t opening_token(const Vocabulary& vocabulary) {
+  if (vocabulary.boundary()) return *vocabulary.boundary();
+  for (const char* name : {"<|endoftext|>", "\n", "."}) {
+    const auto token = std::ranges::find(vocabulary.tokens, name);
+    if (token != vocabulary.tokens.end()) return token - vocabulary.tokens.begin();
+  }
+  return 0;
+}
 
 Options generation_options() {
   using namespace option;

@@ -35,6 +35,16 @@ int64_t context_of(const Settings& settings);
 /// The last `count` tokens, after padding if there are fewer.
 std::vector<int32_t> last_tokens(std::span<const int32_t> history, int64_t count, int32_t padding);
 
+/// With cross-entropy, unless there is another `loss`.
+Losses token_losses(const Prediction& prediction, const Tensor& targets, int64_t vocabulary,
+                    const TokenLoss& loss, const Settings& settings);
+
+/// A step that takes one more token of one text, and keeps what it needs of the earlier ones.
+struct Decoding {
+  Tensor logits;
+  int64_t positions = 0;  // that it can take before it must start anew
+};
+
 struct NamedCorpus {
   std::string name;
   Corpus corpus;
@@ -50,6 +60,7 @@ class TokenSet : public Dataset {
   std::string name() const override { return name_; }
   int64_t targets() const override { return corpus_.size() - 1; }
   std::vector<Item> items() const override;
+  bool contains(const std::string& text) const override;
 
  protected:
   bool has_items() const { return corpus_.items() > 0; }
@@ -61,7 +72,10 @@ class TokenSet : public Dataset {
   /// All the tokens, with no copy.
   Tensor stream(const Graph& graph) const;
   Losses losses_of(const Prediction& prediction, const Tensor& targets, const TokenLoss& loss,
-                   const Settings& settings, Phase phase) const;
+                   const Settings& settings, Phase phase) const {
+    return token_losses(prediction, targets, vocabulary_size(),
+                        phase == Phase::training ? loss : TokenLoss(), settings);
+  }
 
  private:
   std::string name_;
@@ -98,6 +112,22 @@ class LanguageTask : public Task {
 
   std::shared_ptr<const Tokenizer> tokenizer_;
   int datasets_ = 0;
+};
+
+/// A model that is a graph, and so can be exported.
+class TracedTask : public LanguageTask {
+ public:
+  using LanguageTask::LanguageTask;
+
+  Shipment ship(Network& network, const std::string& name,
+                const std::vector<std::string>& functions) const override;
+
+ private:
+  /// From ids of [batch, context].
+  virtual Prediction predict(const Tokens& tokens) const = 0;
+  /// From ids of [1, 1] and an i32 scalar, which is 0 at the start of a text.
+  virtual Decoding decode_one(const Tokens& token, const Tensor& position) const = 0;
+  virtual TokenLoss training_loss() const = 0;
 };
 
 /// The objective whose tasks `start` makes, with the options of text and of gradient descent.

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "frontend/ops.h"
-#include "training/language/language_task.h"
+#include "training/language/generate.h"
 
 namespace fg::training {
 namespace {
@@ -64,10 +64,10 @@ class WindowPredictor : public Predictor {
   int32_t padding_;
 };
 
-class WindowTask : public LanguageTask {
+class WindowTask : public TracedTask {
  public:
   WindowTask(const std::optional<Record>& vocabulary, WindowModel model)
-      : LanguageTask(vocabulary), model_(std::move(model)) {}
+      : TracedTask(vocabulary), model_(std::move(model)) {}
 
   std::unique_ptr<Predictor> predictor(Network& network, const Workload& work) const override {
     const int64_t context = context_of(network.settings());
@@ -82,6 +82,20 @@ class WindowTask : public LanguageTask {
  private:
   std::unique_ptr<Dataset> dataset(NamedCorpus text) const override {
     return std::make_unique<WindowSet>(std::move(text), model_);
+  }
+
+  Prediction predict(const Tokens& tokens) const override { return model_.forward(tokens); }
+  TokenLoss training_loss() const override { return model_.loss; }
+
+  Decoding decode_one(const Tokens& token, const Tensor& position) const override {
+    const Graph graph = token.graph();
+    const int64_t context = context_of(token.settings);
+    const Tensor recent = graph.state("cache.recent", i32, {1, context}, init::zeros(), Role::data);
+    const Tensor before = where(position == 0, opening_token(tokenizer()->vocabulary()), recent);
+    const Tensor ids = cat({before, token.ids}, 1).slice(1, 1, context + 1);
+    graph.update(recent, ids);
+    return {predict({ids, token.vocabulary, token.settings}).logits,
+            std::numeric_limits<int32_t>::max()};
   }
 
   WindowModel model_;

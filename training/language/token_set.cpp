@@ -31,6 +31,20 @@ std::vector<Item> TokenSet::items() const {
   return items;
 }
 
+bool TokenSet::contains(const std::string& text) const {
+  std::vector<int32_t> wanted;
+  try {
+    wanted = tokenizer_->encode_prompt(text);
+  } catch (const Error&) {
+    return false;  // normalizing made a character that the data does not have
+  }
+  if (const std::optional<int32_t> boundary = tokenizer_->vocabulary().boundary()) {
+    wanted.insert(wanted.begin(), *boundary);
+    wanted.push_back(*boundary);
+  }
+  return !std::ranges::search(corpus_.tokens, wanted).empty();
+}
+
 void TokenSet::require_tokens(int64_t count, int64_t context) const {
   if (corpus_.size() >= count) return;
   fail("{} is too short: it gives {} tokens here, and --context {} needs {}", corpus_.source,
@@ -51,18 +65,17 @@ Tensor TokenSet::stream(const Graph& graph) const {
   return graph.stored(name);
 }
 
-Losses TokenSet::losses_of(const Prediction& prediction, const Tensor& targets,
-                           const TokenLoss& loss, const Settings& settings, Phase phase) const {
+Losses token_losses(const Prediction& prediction, const Tensor& targets, int64_t vocabulary,
+                    const TokenLoss& loss, const Settings& settings) {
   Shape expected = targets.shape();
-  expected.push_back(vocabulary_size());
+  expected.push_back(vocabulary);
   if (prediction.logits.shape() != expected) {
     fail("the model must return logits of {}, not {}", ir::to_string(expected),
          ir::to_string(prediction.logits.shape()));
   }
   const Tensor each =
-      loss && phase == Phase::training
-          ? loss(prediction.logits, targets, settings)
-          : cross_entropy(prediction.logits, targets, {.reduction = Reduction::none});
+      loss ? loss(prediction.logits, targets, settings)
+           : cross_entropy(prediction.logits, targets, {.reduction = Reduction::none});
   return {.each = each, .penalty = prediction.penalty};
 }
 

@@ -15,22 +15,17 @@ Tensor scaled_and_shifted(Tensor x, const Tensor& weight, const Tensor& bias) {
   return bias.defined() ? x + bias : x;
 }
 
-/// A softmax as the product of a large tensor and a small one.
-struct Exponentials {
-  Tensor values, inverse_sum;
-};
-
-Exponentials exponentials(const Tensor& x, const Tensor& mask, int axis) {
+Tensor softmax_of(const Tensor& x, const Tensor& mask, int axis) {
   if (!mask.defined()) {
     const Tensor values = exp(x - amax(x, axis, true).detach());
-    return {values, 1 / sum(values, axis, true)};
+    return values * (1 / sum(values, axis, true));
   }
   // Masking before the exponential keeps 0 * infinity out of the gradient. The two guards are for
   // rows that are masked entirely.
   const Tensor peak = amax(where(mask, x, -HUGE_VAL), axis, true).detach();
   const Tensor values = exp(where(mask, x - where(peak == -HUGE_VAL, 0, peak), -HUGE_VAL));
   const Tensor total = sum(values, axis, true);
-  return {values, 1 / where(total == 0, 1, total)};
+  return values * (1 / where(total == 0, 1, total));
 }
 
 /// `weights` are the elements' shares in the mean, if they are not all 1.
@@ -58,11 +53,8 @@ Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, std::string_vie
               const AttentionOptions& options) {
   const Tensor scaled = q * options.scale.value_or(1 / std::sqrt(q.size(-1)));
   const Tensor scores = einsum(fmt::format("...{0}qd,...kd->...{0}qk", groups), scaled, k);
-  const auto [values, inverse_sum] = exponentials(scores, options.mask, -1);
-  // Normalizing the output instead of the scores saves a pass over them in each direction.
-  return einsum(fmt::format("...{0}qk,...kd->...{0}qd", groups), dropout(values, options.dropout),
-                v) *
-         inverse_sum;
+  const Tensor weights = dropout(softmax_of(scores, options.mask, -1), options.dropout);
+  return einsum(fmt::format("...{0}qk,...kd->...{0}qd", groups), weights, v);
 }
 
 /// position / base^(2i / width), with the i of `pairs` along a new last axis.
@@ -106,13 +98,11 @@ Tensor gelu_tanh(const Arg& x) {
 }
 
 Tensor softmax(const Arg& x, int axis) {
-  const auto [values, inverse_sum] = exponentials(x, {}, axis);
-  return values * inverse_sum;
+  return softmax_of(x, {}, axis);
 }
 
 Tensor masked_softmax(const Arg& x, const Arg& mask, int axis) {
-  const auto [values, inverse_sum] = exponentials(x, mask, axis);
-  return values * inverse_sum;
+  return softmax_of(x, mask, axis);
 }
 
 Tensor log_softmax(const Arg& x, int axis) {

@@ -12,6 +12,7 @@
 #include "ir/lexer.h"
 #include "ir/text.h"
 #include "passes/autodiff.h"
+#include "passes/defer_scales.h"
 #include "passes/fold_gathers.h"
 #include "passes/in_place.h"
 #include "passes/layout/layout.h"
@@ -35,6 +36,8 @@ constexpr bool always = false, with_fusion = true;
 constexpr std::array all_passes{
     Pass{"fold-gathers", "multiplies a small table before gathering from it", always,
          +[](const Graph& g, const Settings&) { return fold_gathers(g); }},
+    Pass{"defer-scales", "scales a product instead of its larger factor", always,
+         +[](const Graph& g, const Settings&) { return defer_scales(g); }},
     Pass{"autodiff", "expands each grad into ordinary ops", always,
          +[](const Graph& g, const Settings&) { return autodiff(g); }},
     Pass{"simplify", "folds constants, shares equal values and drops dead ones", always,

@@ -13,8 +13,12 @@ using Threading = Schedule::Threading;
 
 // Cycles a byte, and cycles. Round figures for a recent server core; only their ratios matter.
 constexpr double from_l1 = 0.006, from_l2 = 0.025, from_l3 = 0.07, from_memory = 0.2;
-constexpr double to_pack = 0.04;
-constexpr double barrier = 1500, nest_start = 40, product_start = 200;
+constexpr double from_another_core = 0.12;  // on top of those
+constexpr double to_pack = 0.03;
+constexpr double barrier = 2000, nest_start = 40, product_start = 200;
+
+/// For each nest in a group. Between equals, small groups compile faster and recur more often.
+constexpr double size_handicap = 0.0005;
 
 /// Past this size a temporary costs memory as well as time, which a surcharge stands for.
 constexpr double large_temporary = 12 << 20;
@@ -27,9 +31,13 @@ int64_t trips_of(int64_t size, int64_t tile) { return (size + tile - 1) / tile; 
 CostModel::CostModel(const Module& module, const std::vector<int>& touches, Target target)
     : module_(module), touches_(touches), target_(std::move(target)) {
   double bytes = 0;
-  for (const Buffer& buffer : module.buffers) bytes += std::min(buffer.type.bytes(), target_.l2);
+  for (const Buffer& buffer : module.buffers) {
+    // Of a table of integers, such as a data set, a step reads little.
+    if (buffer.type.dtype == DType::f32) bytes += buffer.type.bytes();
+  }
   // With several threads, the core that wrote a value is often not the one that reads it.
   between_groups_ = target_.threads > 1 ? from_l3 : std::min(from_l3, cycles_a_byte(bytes));
+  between_steps_ = std::max(between_groups_, cycles_a_byte(bytes / target_.threads));
 }
 
 bool CostModel::is_internal(const Group& group, BufferId buffer) const {
@@ -43,46 +51,78 @@ Schedule CostModel::best_schedule(const Group& group) {
   return place->second;
 }
 
+/// The internal buffers that span both axes of a mask, of which the trips keep one whole. Also
+/// notes the other axis, whose tiles then have blocks to skip.
+std::set<BufferId> CostModel::masked_buffers(const Group& group, Load& load) const {
+  std::set<BufferId> buffers;
+  for (const Member& member : group.members()) {
+    const Footprint& nest = group.footprint(member);
+    const AxisSet masked = group.to_group(member, nest.masked);
+    if (std::popcount(masked) == std::popcount(nest.masked)) continue;
+    load.masked |= masked;
+    for (const Touch& touch : nest.touches) {
+      if ((touch.axes & nest.masked) == nest.masked && is_internal(group, touch.buffer)) {
+        buffers.insert(touch.buffer);
+      }
+    }
+  }
+  return buffers;
+}
+
 CostModel::Load CostModel::load_of(const Group& group) const {
   Load load{.members = static_cast<int>(group.members().size())};
   for (int axis = 0; axis < max_group_axes; ++axis) {
     load.sizes[axis] = group.shared() & axis_bit(axis) ? group.extent(axis).size : 1;
   }
-  const auto along = [&](AxisSet axes) -> Traffic& {
-    const auto found = std::ranges::find(load.traffic, axes, &Traffic::axes);
-    return found != load.traffic.end() ? *found : load.traffic.emplace_back(Traffic{axes});
-  };
+  const std::set<BufferId> masked = masked_buffers(group, load);
   std::set<std::pair<BufferId, AxisSet>> seen;
   for (const Member& member : group.members()) {
     const Footprint& nest = group.footprint(member);
-    const AxisSet reduced = group.to_group(member, nest.reduced);
-    const AxisSet masked = group.to_group(member, nest.masked);
-    load.arithmetic += nest.cycles;
+    const bool skippable = std::ranges::any_of(
+        nest.touches, [&](const Touch& touch) { return masked.contains(touch.buffer); });
+    const auto along = [&](AxisSet axes, AxisSet leading = 0) -> Traffic& {
+      for (Traffic& traffic : load.traffic) {
+        if (traffic.axes == axes && traffic.leading == leading && traffic.skippable == skippable) return traffic;
+      }
+      return load.traffic.emplace_back(Traffic{axes, leading, skippable});
+    };
+    (skippable ? load.skippable_arithmetic : load.arithmetic) += nest.cycles;
     load.trip_overhead += nest.contracts ? product_start : nest_start;
+    const AxisSet reduced = group.to_group(member, nest.reduced);
     load.reduced |= reduced;
-    // Tiles are skipped along a compared axis that stays inside the trip.
-    if (std::popcount(masked) < std::popcount(nest.masked)) load.masked |= masked;
     if (reduced) along(group.shared() & ~reduced).accumulated += nest.accumulator_bytes;
+    std::map<AxisSet, double> own;
     for (const Touch& touch : nest.touches) {
-      Traffic& traffic = along(group.to_group(member, touch.axes));
+      const AxisSet axes = group.to_group(member, touch.axes);
+      const int first = touch.plain_axes.empty() ? none : touch.plain_axes[0];
+      // Internal buffers lie wherever the trip that makes them runs.
+      const AxisSet leading = is_internal(group, touch.buffer) || first == none
+                                  ? axes & -axes
+                                  : group.to_group(member, axis_bit(first));
+      Traffic& traffic = along(axes, leading);
       traffic.touched += touch.bytes;
+      traffic.widest = std::max(traffic.widest, own[traffic.axes] += touch.bytes);
       if (touch.is_factor) traffic.packed += touch.bytes;
       if (!seen.emplace(touch.buffer, traffic.axes).second) continue;
       if (is_internal(group, touch.buffer)) {
         traffic.internal += touch.bytes;
         traffic.largest_internal = std::max(traffic.largest_internal, touch.bytes);
-        continue;
-      }
-      traffic.external += touch.bytes;
-      traffic.external_cycles +=
-          touch.bytes * (touch.bytes > target_.l3 / 2 ? from_memory : between_groups_);
-      if (touch.writes && touch.bytes > large_temporary &&
-          !module_.buffers[touch.buffer].is_external()) {
-        load.surcharge += touch.bytes * large_surcharge;
+      } else {
+        add_external(load, traffic, touch);
       }
     }
   }
   return load;
+}
+
+void CostModel::add_external(Load& load, Traffic& traffic, const Touch& touch) const {
+  const bool is_temporary = !module_.buffers[touch.buffer].is_external();
+  const bool is_recent = is_temporary && touch.bytes <= target_.l3 / 2.0;
+  traffic.external += touch.bytes;
+  traffic.external_cycles += touch.bytes * (is_recent ? between_groups_ : between_steps_);
+  if (touch.writes && is_temporary && touch.bytes > large_temporary) {
+    load.surcharge += touch.bytes * large_surcharge;
+  }
 }
 
 /// Starts from one whole tile, and keeps taking the cheapest way to make it smaller.
@@ -172,19 +212,32 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   const double whole_share = share(~AxisSet{0});
   const double live = schedule.tiled & load.masked ? (1 + tile_share(load.masked)) / 2 : 1;
 
-  double working_set = 0;
+  // What a trip touches twice is as near as its widest nest allows. What it shares with the next
+  // trip has to outlast all of them.
+  double nest_bytes = 0, trip_bytes = 0;
   for (const Traffic& traffic : load.traffic) {
-    working_set += (traffic.external + traffic.internal) * tile_share(traffic.axes);
+    const double part = tile_share(traffic.axes) * (traffic.skippable ? live : 1);
+    nest_bytes += traffic.widest * part;
+    trip_bytes += (traffic.external + std::min(traffic.internal, traffic.widest)) * part;
   }
-  const double near = std::max(inside ? from_l3 : 0, cycles_a_byte(working_set));
+  const double least = inside ? from_l3 : 0;
+  const double within_trip = std::max(least, cycles_a_byte(std::min(nest_bytes, trip_bytes)));
+  const double between_trips = std::max(least, cycles_a_byte(trip_bytes));
 
-  double total = load.surcharge + load.arithmetic * whole_share * live +
+  double total = load.surcharge + (load.arithmetic + load.skippable_arithmetic * live) * whole_share +
                  load.trip_overhead * turns * trips(~schedule.shared);
   if (threads > 1) total += barrier * (inside ? trips(~AxisSet{0}) * load.members : 1);
   for (const Traffic& traffic : load.traffic) {
-    const double repeats = trips(~traffic.axes) * whole_share * live;
-    const double again = traffic.touched * repeats - traffic.external * share(traffic.axes);
-    total += traffic.external_cycles * share(traffic.axes) + std::max(0.0, again) * near +
+    const double repeats = trips(~traffic.axes) * whole_share * (traffic.skippable ? live : 1);
+    const double first = share(traffic.axes);
+    // Most groups share a buffer out by its first dimension. One that does not finds part of it in
+    // other cores' caches.
+    if (target_.threads > 1 && !inside && !(traffic.leading & schedule.shared)) {
+      total += traffic.external * first * from_another_core * (1 - 1.0 / target_.threads);
+    }
+    total += traffic.external_cycles * first +
+             traffic.external * std::max(0.0, repeats - first) * between_trips +
+             (traffic.touched - traffic.external) * repeats * within_trip +
              traffic.packed * repeats * to_pack;
     const double copies = inside ? 1 : threads;
     if (traffic.largest_internal * tile_share(traffic.axes) * copies > large_temporary) {
@@ -197,7 +250,7 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
           2 * bytes * between_groups_ + (bytes > large_temporary ? bytes * large_surcharge : 0);
     }
   }
-  return total;
+  return total * (1 + size_handicap * (load.members - 1));
 }
 
 /// A cache starts to miss when it is half full.

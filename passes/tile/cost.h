@@ -4,6 +4,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "passes/tile/group.h"
@@ -39,12 +40,15 @@ class CostModel {
   /// The bytes that vary along one set of the group's axes.
   struct Traffic {
     ir::AxisSet axes = 0;
+    ir::AxisSet leading = 0;  // the one of them, if any, that indexes the first dimension
+    bool skippable = false;  // touched by nests that skip the blocks which a mask rules out
     double touched = 0;   // counting each load and write
     double packed = 0;    // of those, as factors of contractions
     double external = 0;  // distinct, and coming from or going to other groups
     double external_cycles = 0;
     double internal = 0;
     double largest_internal = 0;
+    double widest = 0;  // the most that one nest touches
     double accumulated = 0;
     auto operator<=>(const Traffic&) const = default;
   };
@@ -54,12 +58,14 @@ class CostModel {
     std::array<int64_t, max_group_axes> sizes{};  // 1 for axes that are not shared
     std::vector<Traffic> traffic;
     ir::AxisSet reduced = 0, masked = 0;
-    double arithmetic = 0, trip_overhead = 0, surcharge = 0;
+    double arithmetic = 0, skippable_arithmetic = 0, trip_overhead = 0, surcharge = 0;
     int members = 0;
     auto operator<=>(const Load&) const = default;
   };
 
   Load load_of(const Group& group) const;
+  std::set<ir::BufferId> masked_buffers(const Group& group, Load& load) const;
+  void add_external(Load& load, Traffic& traffic, const Touch& touch) const;
   Schedule search(const Load& load) const;
   Schedule with_best_threading(const Load& load, Schedule schedule) const;
   double cycles(const Load& load, const Schedule& schedule) const;
@@ -68,7 +74,7 @@ class CostModel {
   const ir::Module& module_;
   const std::vector<int>& touches_;
   ir::Target target_;
-  double between_groups_;  // cycles a byte
+  double between_groups_, between_steps_;  // cycles a byte
   std::map<Load, Schedule> known_;
 };
 

@@ -11,6 +11,7 @@ namespace fg::passes {
 struct Touch {
   ir::BufferId buffer = ir::none;
   bool writes = false;
+  bool scatters = false;
   bool is_factor = false;       // of a contraction
   ir::AxisSet axes = 0;         // along which its address varies
   double bytes = 0;             // over the whole nest
@@ -18,6 +19,10 @@ struct Touch {
 
   /// The dimension that the axis alone indexes, or none.
   int dim_of(int axis) const;
+  /// Whether the order of the two matters. Plain stores to one buffer are to different parts of it.
+  bool conflicts_with(const Touch& other) const {
+    return buffer == other.buffer && (writes != other.writes || scatters || other.scatters);
+  }
 };
 
 /// What the grouping rules and the cost model need to know of a nest.

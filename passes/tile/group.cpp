@@ -70,7 +70,7 @@ Group::Match Group::match(int nest) const {
     const auto others = touches_.find(touch.buffer);
     if (others == touches_.end()) continue;
     for (const auto& [member, other] : others->second) {
-      if (!touch.writes && !other->writes) continue;
+      if (!touch.conflicts_with(*other)) continue;
       result.related = true;
       for (int axis = 0; axis < max_group_axes; ++axis) {
         if (!(result.axes & axis_bit(axis))) continue;
@@ -98,7 +98,7 @@ bool Group::conflicts_with_any(int nest, std::span<const int> others) const {
   for (const int other : others) {
     for (const Touch& theirs : nests_[other].touches) {
       for (const Touch& ours : nests_[nest].touches) {
-        if (ours.buffer == theirs.buffer && (ours.writes || theirs.writes)) return true;
+        if (ours.conflicts_with(theirs)) return true;
       }
     }
   }

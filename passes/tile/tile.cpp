@@ -16,7 +16,7 @@ constexpr int max_group_span = 32;  // nests; keeps planning linear in the size 
 constexpr double kernel_start = 30;
 constexpr double tiny_kernel = 4000;      // cycles. Such kernels are not worth a call each
 constexpr double clearly_parallel = 2e6;  // cycles a thread, past which fewer are not tried
-constexpr double worth_more_threads = 0.8;
+constexpr double worth_more_threads = 0.75;
 
 /// The cheapest way found to run a list's nests up to some point, by its last group.
 struct Cut {

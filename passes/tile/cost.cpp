@@ -28,8 +28,8 @@ int64_t trips_of(int64_t size, int64_t tile) { return (size + tile - 1) / tile; 
 
 }  // namespace
 
-CostModel::CostModel(const Module& module, const std::vector<int>& touches, Target target)
-    : module_(module), touches_(touches), target_(std::move(target)) {
+CostModel::CostModel(const Module& module, std::span<const BufferUse> uses, Target target)
+    : module_(module), uses_(uses), target_(std::move(target)) {
   double bytes = 0;
   for (const Buffer& buffer : module.buffers) {
     // Of a table of integers, such as a data set, a step reads little.
@@ -41,7 +41,7 @@ CostModel::CostModel(const Module& module, const std::vector<int>& touches, Targ
 }
 
 bool CostModel::is_internal(const Group& group, BufferId buffer) const {
-  return buffer < touches_.size() && group.touches_of(buffer) == touches_[buffer] &&
+  return buffer < uses_.size() && group.touches_of(buffer) == uses_[buffer].touches &&
          !module_.buffers[buffer].is_external() && module_.buffers[buffer].strides.empty();
 }
 
@@ -80,11 +80,11 @@ CostModel::Load CostModel::load_of(const Group& group) const {
     const Footprint& nest = group.footprint(member);
     const bool skippable = std::ranges::any_of(
         nest.touches, [&](const Touch& touch) { return masked.contains(touch.buffer); });
-    const auto along = [&](AxisSet axes, AxisSet leading = 0) -> Traffic& {
+    const auto along = [&](AxisSet axes, AxisSet home = 0) -> Traffic& {
       for (Traffic& traffic : load.traffic) {
-        if (traffic.axes == axes && traffic.leading == leading && traffic.skippable == skippable) return traffic;
+        if (traffic.axes == axes && traffic.home == home && traffic.skippable == skippable) return traffic;
       }
-      return load.traffic.emplace_back(Traffic{axes, leading, skippable});
+      return load.traffic.emplace_back(Traffic{axes, home, skippable});
     };
     (skippable ? load.skippable_arithmetic : load.arithmetic) += nest.cycles;
     load.trip_overhead += nest.contracts ? product_start : nest_start;
@@ -94,12 +94,7 @@ CostModel::Load CostModel::load_of(const Group& group) const {
     std::map<AxisSet, double> own;
     for (const Touch& touch : nest.touches) {
       const AxisSet axes = group.to_group(member, touch.axes);
-      const int first = touch.plain_axes.empty() ? none : touch.plain_axes[0];
-      // Internal buffers lie wherever the trip that makes them runs.
-      const AxisSet leading = is_internal(group, touch.buffer) || first == none
-                                  ? axes & -axes
-                                  : group.to_group(member, axis_bit(first));
-      Traffic& traffic = along(axes, leading);
+      Traffic& traffic = along(axes, group.to_group(member, home_axis(touch)));
       traffic.touched += touch.bytes;
       traffic.widest = std::max(traffic.widest, own[traffic.axes] += touch.bytes);
       if (touch.is_factor) traffic.packed += touch.bytes;
@@ -113,6 +108,12 @@ CostModel::Load CostModel::load_of(const Group& group) const {
     }
   }
   return load;
+}
+
+AxisSet CostModel::home_axis(const Touch& touch) const {
+  if (touch.plain_axes.empty()) return 0;
+  const int axis = touch.plain_axes[touch.buffer < uses_.size() ? uses_[touch.buffer].home : 0];
+  return axis == none ? 0 : axis_bit(axis);
 }
 
 void CostModel::add_external(Load& load, Traffic& traffic, const Touch& touch) const {
@@ -230,9 +231,8 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   for (const Traffic& traffic : load.traffic) {
     const double repeats = trips(~traffic.axes) * whole_share * (traffic.skippable ? live : 1);
     const double first = share(traffic.axes);
-    // Most groups share a buffer out by its first dimension. One that does not finds part of it in
-    // other cores' caches.
-    if (target_.threads > 1 && !inside && !(traffic.leading & schedule.shared)) {
+    // Threads take runs of trips, so only the outermost shared axis divides them cleanly.
+    if (!inside && !(traffic.home & schedule.shared & -schedule.shared)) {
       total += traffic.external * first * from_another_core * (1 - 1.0 / target_.threads);
     }
     total += traffic.external_cycles * first +

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "passes/tile/group.h"
+#include "passes/tile/survey.h"
 
 namespace fg::passes {
 
@@ -28,8 +29,7 @@ struct Schedule {
 
 class CostModel {
  public:
-  /// `touches` counts each buffer's loads and writes in the whole step.
-  CostModel(const ir::Module& module, const std::vector<int>& touches, ir::Target target);
+  CostModel(const ir::Module& module, std::span<const BufferUse> uses, ir::Target target);
 
   Schedule best_schedule(const Group& group);
 
@@ -40,7 +40,7 @@ class CostModel {
   /// The bytes that vary along one set of the group's axes.
   struct Traffic {
     ir::AxisSet axes = 0;
-    ir::AxisSet leading = 0;  // the one of them, if any, that indexes the first dimension
+    ir::AxisSet home = 0;  // the one of them, if any, by which threads own these bytes
     bool skippable = false;  // touched by nests that skip the blocks which a mask rules out
     double touched = 0;   // counting each load and write
     double packed = 0;    // of those, as factors of contractions
@@ -65,6 +65,7 @@ class CostModel {
 
   Load load_of(const Group& group) const;
   std::set<ir::BufferId> masked_buffers(const Group& group, Load& load) const;
+  ir::AxisSet home_axis(const Touch& touch) const;
   void add_external(Load& load, Traffic& traffic, const Touch& touch) const;
   Schedule search(const Load& load) const;
   Schedule with_best_threading(const Load& load, Schedule schedule) const;
@@ -72,7 +73,7 @@ class CostModel {
   double cycles_a_byte(double working_set) const;
 
   const ir::Module& module_;
-  const std::vector<int>& touches_;
+  std::span<const BufferUse> uses_;
   ir::Target target_;
   double between_groups_, between_steps_;  // cycles a byte
   std::map<Load, Schedule> known_;

@@ -34,7 +34,6 @@ struct Footprint {
   double cycles = 0;       // of arithmetic
   double accumulator_bytes = 0;
   bool contracts = false;
-  bool scatters = false;
   bool checks = false;
 };
 

@@ -28,7 +28,7 @@ bool Group::extend() {
     before_.push_back(nest);
     return false;
   }
-  bool joins = !blocked && found.axes != 0 && !footprint.scatters;
+  bool joins = !blocked && found.axes != 0;
   if (joins && footprint.contracts && !accumulate_products_ &&
       (found.axes & ~to_group(found.member, footprint.reduced)) == 0) {
     turned_away_a_product_ = true;
@@ -78,7 +78,7 @@ Group::Match Group::match(int nest) const {
         const int own = dim == none ? none : touch.plain_axes[dim];
         int& known = result.member.axes[axis];
         if (own != none && (known == none || known == own) &&
-            footprint.axes[own].extent == extent(axis)) {
+            footprint.axes[own].extent == extent(axis) && footprint.axes[own].kind != Axis::Kind::ordered) {
           known = own;
         } else if (!other->writes && !(touch.axes & footprint.reduced)) {
           // An epilogue may overwrite what members read, as it runs after any loop that it sums.
@@ -117,7 +117,7 @@ void Group::pull_in_producers() {
   for (int i = static_cast<int>(before_.size()) - 1; i >= 0; --i) {
     const Footprint& footprint = nests_[before_[i]];
     const Match found = match(before_[i]);
-    if (found.related && found.axes == shared_ && !footprint.scatters &&
+    if (found.related && found.axes == shared_ &&
         !to_group(found.member, footprint.reduced) &&
         !conflicts_with_any(before_[i], std::span(before_).subspan(i + 1))) {
       admit(found.member);

@@ -25,14 +25,12 @@ struct Cut {
   bool accumulate_products = false;
 };
 
-std::vector<int> count_touches(const Module& module, const std::vector<Nest>& nests) {
-  std::vector<int> touches(module.buffers.size());
-  for (const Nest& nest : nests) {
-    for (const Instruction& instruction : nest.body) {
-      if (instruction.buffer != none) ++touches[instruction.buffer];
-    }
-  }
-  return touches;
+std::vector<Footprint> footprints_of(const std::vector<Nest>& nests, const Module& module,
+                                     const Target& target) {
+  std::vector<Footprint> all;
+  all.reserve(nests.size());
+  for (const Nest& nest : nests) all.push_back(footprint_of(nest, module, target));
+  return all;
 }
 
 std::string why_it_ended(Group group, std::span<const Footprint> nests, bool fuse) {
@@ -40,7 +38,6 @@ std::string why_it_ended(Group group, std::span<const Footprint> nests, bool fus
   if (group.end() == nests.size()) return "nothing follows";
   const Footprint &first = nests[group.members()[0].nest], &next = nests[group.end()];
   if (first.checks || next.checks) return "ids are checked before anything is written";
-  if (first.scatters || next.scatters) return "a scatter takes its rows in order";
   const size_t waiting = group.after().size();
   if (group.extend()) return "the next nest is estimated to be faster in another loop";
   if (group.after().size() == waiting) return "the next nest uses none of its results";
@@ -49,15 +46,13 @@ std::string why_it_ended(Group group, std::span<const Footprint> nests, bool fus
 
 class Tiler {
  public:
-  Tiler(Module& module, const std::vector<int>& touches, const Target& target, bool fuse)
-      : module_(module), target_(target), model_(module, touches, target), fuse_(fuse) {}
+  Tiler(Module& module, std::span<const BufferUse> uses, const Target& target, bool fuse)
+      : module_(module), target_(target), model_(module, uses, target), fuse_(fuse) {}
 
-  double estimate(const std::vector<Nest>& nests) {
-    return find_cuts(footprints(nests)).back().cycles;
-  }
+  double estimate(const std::vector<Footprint>& nests) { return find_cuts(nests).back().cycles; }
 
   std::vector<Kernel> tile(const std::vector<Nest>& nests, int depth) {
-    const std::vector<Footprint> all = footprints(nests);
+    const std::vector<Footprint> all = footprints_of(nests, module_, target_);
     const std::vector<Cut> cuts = find_cuts(all);
     std::vector<Group> groups;
     for (int end = static_cast<int>(nests.size()); end > 0; end = cuts[end].first) {
@@ -88,13 +83,6 @@ class Tiler {
   }
 
  private:
-  std::vector<Footprint> footprints(const std::vector<Nest>& nests) const {
-    std::vector<Footprint> all;
-    all.reserve(nests.size());
-    for (const Nest& nest : nests) all.push_back(footprint_of(nest, module_, target_));
-    return all;
-  }
-
   double cost_of(const Group& group) { return kernel_start + model_.best_schedule(group).cycles; }
 
   /// Dynamic programming over where groups end.
@@ -110,7 +98,7 @@ class Tiler {
     };
     for (int first = 0; first < count; ++first) {
       offer(first + 1, {alone[first], first});
-      if (!fuse_ || nests[first].checks || nests[first].scatters) continue;
+      if (!fuse_ || nests[first].checks) continue;
       for (const bool accumulate_products : {false, true}) {
         Group group(nests, first, accumulate_products);
         while (group.end() < std::min(count, first + max_group_span) &&
@@ -160,17 +148,17 @@ class Tiler {
 };
 
 /// Doubles the threads for as long as that clearly pays.
-int choose_threads(Module& module, const std::vector<Nest>& nests, const std::vector<int>& touches,
+int choose_threads(Module& module, const std::vector<Footprint>& nests, std::span<const BufferUse> uses,
                    Target target, bool fuse) {
   const int most = target.threads;
   double arithmetic = 0;
-  for (const Nest& nest : nests) arithmetic += footprint_of(nest, module, target).cycles;
+  for (const Footprint& nest : nests) arithmetic += nest.cycles;
   if (most == 1 || arithmetic > clearly_parallel * most) return most;
   int best = 1;
   double best_cycles = std::numeric_limits<double>::infinity();
   for (int threads = 1; threads < 2 * most; threads *= 2) {
     target.threads = std::min(threads, most);
-    const double cycles = Tiler(module, touches, target, fuse).estimate(nests);
+    const double cycles = Tiler(module, uses, target, fuse).estimate(nests);
     if (cycles < best_cycles * worth_more_threads) {
       best = target.threads;
       best_cycles = cycles;
@@ -183,12 +171,13 @@ int choose_threads(Module& module, const std::vector<Nest>& nests, const std::ve
 
 void tile_nests(Module& module, const Target& target, TileOptions options) {
   const std::vector<Nest> nests = take_nests(module);
-  const std::vector<int> touches = count_touches(module, nests);
+  const std::vector<Footprint> footprints = footprints_of(nests, module, target);
+  const std::vector<BufferUse> uses = survey_buffers(module, footprints);
   Target chosen = target;
   if (options.choose_threads) {
-    chosen.threads = choose_threads(module, nests, touches, target, options.fuse);
+    chosen.threads = choose_threads(module, footprints, uses, target, options.fuse);
   }
-  module.kernels = Tiler(module, touches, chosen, options.fuse).tile(nests, 0);
+  module.kernels = Tiler(module, uses, chosen, options.fuse).tile(nests, 0);
   const bool threaded = std::ranges::any_of(
       module.kernels, [](const Kernel& kernel) { return is_threaded(kernel.body); });
   module.threads = threaded ? chosen.threads : 1;

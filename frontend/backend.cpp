@@ -18,6 +18,7 @@ passes::Settings settings_for(const CompileOptions& options, std::string_view tr
   }
   ir::Target target = codegen::make_target(options.target, triple);
   target.threads = options.threads == 0 ? runtime::usable_cores() : options.threads;
+  if (options.adjust_target) options.adjust_target(target);
   return {target, options.fusion, options.threads == 0};
 }
 

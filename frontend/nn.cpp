@@ -97,13 +97,9 @@ Tensor gelu_tanh(const Arg& x) {
   return x * (tanh(x * (square(x) * (0.044715 * slope) + slope)) * 0.5 + 0.5);
 }
 
-Tensor softmax(const Arg& x, int axis) {
-  return softmax_of(x, {}, axis);
-}
+Tensor softmax(const Arg& x, int axis) { return softmax_of(x, {}, axis); }
 
-Tensor masked_softmax(const Arg& x, const Arg& mask, int axis) {
-  return softmax_of(x, mask, axis);
-}
+Tensor masked_softmax(const Arg& x, const Arg& mask, int axis) { return softmax_of(x, mask, axis); }
 
 Tensor log_softmax(const Arg& x, int axis) {
   const Tensor shifted = x - amax(x, axis, true).detach();

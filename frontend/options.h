@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+
+#include "ir/target.h"
 
 namespace fg {
 namespace runtime {
@@ -25,6 +28,8 @@ struct CompileOptions {
   Device device = Device::cpu;
   /// For cuda, in place of the driver's first card.
   std::shared_ptr<runtime::Gpu> gpu;
+  /// Changes what the compiler assumes of the machine, such as the sizes of its caches.
+  std::function<void(ir::Target&)> adjust_target;
 };
 
 }  // namespace fg

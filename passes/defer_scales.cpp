@@ -41,18 +41,21 @@ class ScaleDeferrer : public ir::Builder {
       if (!scaled) continue;
       node.operands[side] = scaled->rest;
       const NodeId product = add(node);
-      return apply(scaled->op, {product, broadcast(aligned(scaled->scale, letters, einsum.result), shape(product))});
+      return apply(scaled->op, {product, broadcast(aligned(scaled->scale, letters, einsum.result),
+                                                   shape(product))});
     }
     return add(node);
   }
 
   /// Finds a scale that varies only along letters of the result, under products and zeroing masks.
-  std::optional<Scaled> peel(NodeId id, const std::string& letters, const std::string& result, int depth) {
+  std::optional<Scaled> peel(NodeId id, const std::string& letters, const std::string& result,
+                             int depth) {
     if (!used_once_.contains(id) || depth > deepest_scale) return std::nullopt;
     ir::Node node = (*this)[id];
     const bool zeroes = node.op == Op::select && is_zero(node.operands[2]);
     if (node.op != Op::mul && node.op != Op::div && !zeroes) return std::nullopt;
-    const std::vector<int> linear_operands = node.op == Op::mul ? std::vector{0, 1} : std::vector{zeroes ? 1 : 0};
+    const std::vector<int> linear_operands =
+        node.op == Op::mul ? std::vector{0, 1} : std::vector{zeroes ? 1 : 0};
     for (const int i : linear_operands) {
       if (!zeroes && is_row_scale(node.operands[1 - i], letters, result)) {
         return Scaled{node.operands[i], (*this)[node.operands[1 - i]].operands[0], node.op};
@@ -88,7 +91,8 @@ class ScaleDeferrer : public ir::Builder {
       order[dim] = static_cast<int64_t>(dim);
       if (shape(scale)[dim] > 1) sizes[result.find(letters[dim])] = shape(scale)[dim];
     }
-    std::ranges::sort(order, {}, [&](int64_t dim) { return std::pair(result.find(letters[dim]), dim); });
+    std::ranges::sort(order, {},
+                      [&](int64_t dim) { return std::pair(result.find(letters[dim]), dim); });
     return reshape(permute(scale, order), sizes);
   }
 

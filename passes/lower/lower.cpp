@@ -20,32 +20,40 @@ struct Draft {
   std::map<std::pair<NodeId, Index>, ValueId> values;
 };
 
-/// The index, in a row-major tensor of this shape, of the element at `offset`. There is none if
-/// that would take a division at run time.
-std::optional<Index> unflatten(Affine offset, const Shape& shape, const Nest& nest) {
-  Index index(shape.size());
-  for (int dim = static_cast<int>(shape.size()) - 1; dim >= 0; --dim) {
-    const int64_t size = shape[dim];
-    if (size > 1 && element_count({shape.begin(), shape.begin() + dim}) == 1) {
-      index[dim] = offset;
-      break;
+/// The position along a last dimension of this size, which is taken out of `offset`. There is none
+/// if that would take a division at run time.
+std::optional<Affine> split_off(Affine& offset, int64_t size, const Nest& nest) {
+  Affine outer = offset.constant / size, inner = offset.constant % size;
+  int64_t largest = inner.constant;
+  for (const auto& [variable, coefficient] : offset.terms) {
+    if (coefficient % size == 0) {
+      outer += Affine(variable) * (coefficient / size);
+      continue;
     }
-    Affine outer = offset.constant / size;
-    index[dim] = offset.constant % size;
-    int64_t largest = index[dim].constant;
-    for (const auto& [variable, coefficient] : offset.terms) {
-      if (coefficient % size == 0) {
-        outer += Affine(variable) * (coefficient / size);
-        continue;
-      }
-      if (variable.kind != Variable::Kind::axis) return std::nullopt;
-      index[dim] += Affine(variable) * coefficient;
-      largest += coefficient * (nest.axes[variable.id].extent.size - 1);
-    }
-    if (largest >= size) return std::nullopt;
-    offset = outer;
+    if (variable.kind != Variable::Kind::axis) return std::nullopt;
+    inner += Affine(variable) * coefficient;
+    largest += coefficient * (nest.axes[variable.id].extent.size - 1);
   }
-  return index;
+  if (largest >= size) return std::nullopt;
+  offset = outer;
+  return inner;
+}
+
+struct Place {
+  Index index;
+  bool carries = false;  // one position overflows into those before it, so only row-major will do
+};
+
+/// Where the element at `offset` lies in a row-major tensor of this shape.
+Place unflatten(Affine offset, const Shape& shape, const Nest& nest) {
+  Place place{Index(shape.size())};
+  for (int dim = static_cast<int>(shape.size()) - 1; dim >= 0; --dim) {
+    const bool is_first = element_count({shape.begin(), shape.begin() + dim}) == 1;
+    const auto position = is_first ? std::nullopt : split_off(offset, shape[dim], nest);
+    place.index[dim] = position.value_or(offset);
+    if (!position) return {place.index, !is_first};
+  }
+  return place;
 }
 
 class Lowering {
@@ -202,12 +210,9 @@ class Lowering {
   Index address(const Draft& draft, NodeId id, BufferId buffer_id, const Index& index) {
     Buffer& buffer = module_.buffers[buffer_id];
     const Affine offset = offset_of(index, row_major_strides(graph_[id].type.shape));
-    if (auto place = unflatten(offset, buffer.type.shape, draft.nest)) return *place;
-    // In a row-major buffer the last dimension alone can reach every element.
-    buffer.strides = row_major_strides(buffer.type.shape);
-    Index place(buffer.type.shape.size());
-    place.back() = offset;
-    return place;
+    Place place = unflatten(offset, buffer.type.shape, draft.nest);
+    if (place.carries) buffer.strides = row_major_strides(buffer.type.shape);
+    return std::move(place.index);
   }
 
   /// From an index into gathered or scattered rows to one into their table.
@@ -265,14 +270,10 @@ class Lowering {
     const NodeId source = node.operands[0];
     const Shape& shape = graph_[source].type.shape;
     const Affine offset = offset_of(index, row_major_strides(node.type.shape));
-    if (const auto place = unflatten(offset, shape, draft.nest)) {
-      return value_of(draft, source, *place);
-    }
-    // The shapes have no common factors, as 6 x 4 and 4 x 6 do not, so go through memory.
-    if (buffers_[source] == none) store(source);
-    Index overflowing(shape.size());
-    overflowing.back() = offset;
-    return value_of(draft, source, overflowing);
+    const Place place = unflatten(offset, shape, draft.nest);
+    // Shapes with no common factors, such as 6 x 4 and 4 x 6, have to meet in memory.
+    if (place.carries && buffers_[source] == none) store(source);
+    return value_of(draft, source, place.index);
   }
 
   const Graph& graph_;

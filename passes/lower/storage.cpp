@@ -93,7 +93,7 @@ std::vector<NodeId> choose_stored(const ir::Graph& graph, bool fuse) {
     int nodes = 1, products = 0;
     for (const NodeId operand : node.operands) {
       nodes += inlined_nodes[operand];
-      products += contractions[operand];
+      if (node.op != Op::gather) products += contractions[operand];
     }
     const bool stored = [&] {
       if (demand.result) return true;

@@ -15,13 +15,12 @@ using Threading = Schedule::Threading;
 constexpr double from_l1 = 0.006, from_l2 = 0.025, from_l3 = 0.07, from_memory = 0.2;
 constexpr double from_another_core = 0.12;  // on top of those
 constexpr double to_pack = 0.03;
-constexpr double barrier = 2000, nest_start = 40, product_start = 200;
+constexpr double nest_start = 40, product_start = 200;
 
 /// For each nest in a group. Between equals, small groups compile faster and recur more often.
 constexpr double size_handicap = 0.0005;
 
-/// Past this size a temporary costs memory as well as time, which a surcharge stands for.
-constexpr double large_temporary = 12 << 20;
+/// A large temporary costs memory as well as time, which this stands for.
 constexpr double large_surcharge = 0.5;
 
 int64_t trips_of(int64_t size, int64_t tile) { return (size + tile - 1) / tile; }
@@ -29,7 +28,10 @@ int64_t trips_of(int64_t size, int64_t tile) { return (size + tile - 1) / tile; 
 }  // namespace
 
 CostModel::CostModel(const Module& module, std::span<const BufferUse> uses, Target target)
-    : module_(module), uses_(uses), target_(std::move(target)) {
+    : module_(module),
+      uses_(uses),
+      target_(std::move(target)),
+      large_temporary_(std::min<int64_t>(target_.l3 * 3 / 8, 12 << 20)) {
   double bytes = 0;
   for (const Buffer& buffer : module.buffers) {
     // Of a table of integers, such as a data set, a step reads little.
@@ -42,7 +44,7 @@ CostModel::CostModel(const Module& module, std::span<const BufferUse> uses, Targ
 
 bool CostModel::is_internal(const Group& group, BufferId buffer) const {
   return buffer < uses_.size() && group.touches_of(buffer) == uses_[buffer].touches &&
-         !module_.buffers[buffer].is_external() && module_.buffers[buffer].strides.empty();
+         !module_.buffers[buffer].is_external();
 }
 
 Schedule CostModel::best_schedule(const Group& group) {
@@ -82,7 +84,8 @@ CostModel::Load CostModel::load_of(const Group& group) const {
         nest.touches, [&](const Touch& touch) { return masked.contains(touch.buffer); });
     const auto along = [&](AxisSet axes, AxisSet home = 0) -> Traffic& {
       for (Traffic& traffic : load.traffic) {
-        if (traffic.axes == axes && traffic.home == home && traffic.skippable == skippable) return traffic;
+        if (traffic.axes == axes && traffic.home == home && traffic.skippable == skippable)
+          return traffic;
       }
       return load.traffic.emplace_back(Traffic{axes, home, skippable});
     };
@@ -121,7 +124,7 @@ void CostModel::add_external(Load& load, Traffic& traffic, const Touch& touch) c
   const bool is_recent = is_temporary && touch.bytes <= target_.l3 / 2.0;
   traffic.external += touch.bytes;
   traffic.external_cycles += touch.bytes * (is_recent ? between_groups_ : between_steps_);
-  if (touch.writes && is_temporary && touch.bytes > large_temporary) {
+  if (touch.writes && is_temporary && touch.bytes > large_temporary_) {
     load.surcharge += touch.bytes * large_surcharge;
   }
 }
@@ -179,8 +182,8 @@ Schedule CostModel::with_best_threading(const Load& load, Schedule schedule) con
   const AxisSet unreduced = schedule.tiled & ~load.reduced;
   if (unreduced) consider(Threading::trips, unreduced);
   if (unreduced != schedule.tiled) consider(Threading::trips, schedule.tiled);
-  if (std::ranges::any_of(load.traffic,
-                          [](const Traffic& t) { return t.largest_internal > large_temporary; })) {
+  if (std::ranges::any_of(
+          load.traffic, [&](const Traffic& t) { return t.largest_internal > large_temporary_; })) {
     consider(Threading::inside, 0);
   }
   return best;
@@ -225,9 +228,11 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   const double within_trip = std::max(least, cycles_a_byte(std::min(nest_bytes, trip_bytes)));
   const double between_trips = std::max(least, cycles_a_byte(trip_bytes));
 
-  double total = load.surcharge + (load.arithmetic + load.skippable_arithmetic * live) * whole_share +
+  double total = load.surcharge +
+                 (load.arithmetic + load.skippable_arithmetic * live) * whole_share +
                  load.trip_overhead * turns * trips(~schedule.shared);
-  if (threads > 1) total += barrier * (inside ? trips(~AxisSet{0}) * load.members : 1);
+  if (threads > 1)
+    total += target_.barrier_cycles * (inside ? trips(~AxisSet{0}) * load.members : 1);
   for (const Traffic& traffic : load.traffic) {
     const double repeats = trips(~traffic.axes) * whole_share * (traffic.skippable ? live : 1);
     const double first = share(traffic.axes);
@@ -240,14 +245,14 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
              (traffic.touched - traffic.external) * repeats * within_trip +
              traffic.packed * repeats * to_pack;
     const double copies = inside ? 1 : threads;
-    if (traffic.largest_internal * tile_share(traffic.axes) * copies > large_temporary) {
+    if (traffic.largest_internal * tile_share(traffic.axes) * copies > large_temporary_) {
       total += traffic.internal * large_surcharge;
     }
     if (schedule.tiled & ~traffic.axes) {  // fill the accumulators, and combine them afterwards
       const double partials = schedule.shared & ~traffic.axes ? threads : 1;
       const double bytes = traffic.accumulated * partials;
       total +=
-          2 * bytes * between_groups_ + (bytes > large_temporary ? bytes * large_surcharge : 0);
+          2 * bytes * between_groups_ + (bytes > large_temporary_ ? bytes * large_surcharge : 0);
     }
   }
   return total * (1 + size_handicap * (load.members - 1));

@@ -40,11 +40,11 @@ class CostModel {
   /// The bytes that vary along one set of the group's axes.
   struct Traffic {
     ir::AxisSet axes = 0;
-    ir::AxisSet home = 0;  // the one of them, if any, by which threads own these bytes
+    ir::AxisSet home = 0;    // the one of them, if any, by which threads own these bytes
     bool skippable = false;  // touched by nests that skip the blocks which a mask rules out
-    double touched = 0;   // counting each load and write
-    double packed = 0;    // of those, as factors of contractions
-    double external = 0;  // distinct, and coming from or going to other groups
+    double touched = 0;      // counting each load and write
+    double packed = 0;       // of those, as factors of contractions
+    double external = 0;     // distinct, and coming from or going to other groups
     double external_cycles = 0;
     double internal = 0;
     double largest_internal = 0;
@@ -75,6 +75,7 @@ class CostModel {
   const ir::Module& module_;
   std::span<const BufferUse> uses_;
   ir::Target target_;
+  double large_temporary_;                 // bytes
   double between_groups_, between_steps_;  // cycles a byte
   std::map<Load, Schedule> known_;
 };

@@ -78,7 +78,8 @@ Group::Match Group::match(int nest) const {
         const int own = dim == none ? none : touch.plain_axes[dim];
         int& known = result.member.axes[axis];
         if (own != none && (known == none || known == own) &&
-            footprint.axes[own].extent == extent(axis) && footprint.axes[own].kind != Axis::Kind::ordered) {
+            footprint.axes[own].extent == extent(axis) &&
+            footprint.axes[own].kind != Axis::Kind::ordered) {
           known = own;
         } else if (!other->writes && !(touch.axes & footprint.reduced)) {
           // An epilogue may overwrite what members read, as it runs after any loop that it sums.
@@ -117,8 +118,7 @@ void Group::pull_in_producers() {
   for (int i = static_cast<int>(before_.size()) - 1; i >= 0; --i) {
     const Footprint& footprint = nests_[before_[i]];
     const Match found = match(before_[i]);
-    if (found.related && found.axes == shared_ &&
-        !to_group(found.member, footprint.reduced) &&
+    if (found.related && found.axes == shared_ && !to_group(found.member, footprint.reduced) &&
         !conflicts_with_any(before_[i], std::span(before_).subspan(i + 1))) {
       admit(found.member);
       before_.erase(before_.begin() + i);

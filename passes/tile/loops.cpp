@@ -64,7 +64,9 @@ void follow_loop(Module& module, Nest& nest, int axis, int loop, int64_t tile,
       const int64_t coefficient = position.coefficient(Variable::axis(axis));
       if (coefficient == 0) continue;
       if (instruction.buffer != none && is_internal(instruction.buffer)) {
-        module.buffers[instruction.buffer].type.shape[dim] = tile;
+        Buffer& buffer = module.buffers[instruction.buffer];
+        buffer.type.shape[dim] = tile;
+        if (!buffer.strides.empty()) buffer.strides = row_major_strides(buffer.type.shape);
       } else {
         position += Affine(Variable::loop(loop)) * coefficient;
       }

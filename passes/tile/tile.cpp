@@ -148,8 +148,8 @@ class Tiler {
 };
 
 /// Doubles the threads for as long as that clearly pays.
-int choose_threads(Module& module, const std::vector<Footprint>& nests, std::span<const BufferUse> uses,
-                   Target target, bool fuse) {
+int choose_threads(Module& module, const std::vector<Footprint>& nests,
+                   std::span<const BufferUse> uses, Target target, bool fuse) {
   const int most = target.threads;
   double arithmetic = 0;
   for (const Footprint& nest : nests) arithmetic += nest.cycles;

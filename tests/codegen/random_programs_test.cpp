@@ -20,6 +20,14 @@ namespace {
 constexpr std::array checked_targets{"native", "avx2", "generic"};
 constexpr std::array checked_thread_counts{1, 2, 3, 5, 16};
 
+/// With these caches and barriers, small programs get the loops, blocks and splits of large ones.
+void in_miniature(ir::Target& target) {
+  target.l1 = 256;
+  target.l2 = 2 << 10;
+  target.l3 = 8 << 10;
+  target.barrier_cycles = 10;
+}
+
 std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions& options,
                                     uint64_t seed) {
   try {
@@ -30,8 +38,9 @@ std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions
 }
 
 std::string as_flags(const CompileOptions& options) {
-  return fmt::format("--fusion {} --target {} --threads {}", options.fusion ? "on" : "off",
-                     options.target, options.threads);
+  return fmt::format("--fusion {} --target {} --threads {}{}", options.fusion ? "on" : "off",
+                     options.target, options.threads,
+                     options.adjust_target ? ", in miniature" : "");
 }
 
 uint64_t from_environment(const char* name, uint64_t otherwise) {
@@ -54,7 +63,8 @@ TEST_P(RandomProgram, EqualsTheInterpreter) {
     const CompileOptions options{
         .fusion = turn > 0,
         .threads = checked_thread_counts[(seed + 2 * turn) % checked_thread_counts.size()],
-        .target = checked_targets[(seed + turn) % checked_targets.size()]};
+        .target = checked_targets[(seed + turn) % checked_targets.size()],
+        .adjust_target = turn == 1 ? nullptr : in_miniature};
     const auto fault = fault_in(graph, options, seed);
     if (!fault) continue;
     const auto fails = [&](const ir::Graph& g) { return fault_in(g, options, seed).has_value(); };
@@ -75,7 +85,9 @@ TEST(Regressions, EqualTheInterpreter) {
     const ir::Graph graph = ir::parse_graph(text.str());
     for (const char* target : checked_targets) {
       for (const auto& [fusion, threads] : {std::pair{false, 2}, {true, 1}, {true, 3}}) {
-        const CompileOptions options{.fusion = fusion, .threads = threads, .target = target};
+        CompileOptions options{.fusion = fusion, .threads = threads, .target = target};
+        EXPECT_EQ(fault_in(graph, options, 0), std::nullopt) << file << " " << as_flags(options);
+        options.adjust_target = in_miniature;
         EXPECT_EQ(fault_in(graph, options, 0), std::nullopt) << file << " " << as_flags(options);
       }
     }

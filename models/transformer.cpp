@@ -6,6 +6,12 @@
 #include "frontend/random.h"
 
 namespace fg::models {
+namespace {
+
+/// Blocks start quietly, so that they do not drown the small embeddings in the residual stream.
+constexpr double block_gain = 0.4;
+
+}  // namespace
 
 Options transformer_options() {
   return {
@@ -39,7 +45,7 @@ Tensor Block::operator()(const Module& module, Tensor x) const {
 Tensor Block::self_attention(const Module& module, const Tensor& x) const {
   const int64_t width = x.size(-1), head = width / heads, shared = kv_heads * head;
   const std::vector<Tensor> parts =
-      split((module / "c_attn").linear(x, width + 2 * shared), {width, shared, shared}, -1);
+      split((module / "c_attn").linear(x, width + 2 * shared, block_gain), {width, shared, shared}, -1);
   const auto heads_of = [&](const Tensor& part) { return part.unflatten(-1, {-1, head}); };
   const auto rotated = [&](const Tensor& part) {
     return rotation.defined() ? rotary(part, rotation.unsqueeze(-1)) : part;
@@ -56,12 +62,12 @@ Tensor Block::self_attention(const Module& module, const Tensor& x) const {
 
 Tensor Block::feed_forward(const Module& module, const Tensor& x) const {
   const int64_t width = x.size(-1);
-  return project_back(module, gelu_tanh((module / "c_fc").linear(x, 4 * width)), width);
+  return project_back(module, gelu_tanh((module / "c_fc").linear(x, 4 * width, block_gain)), width);
 }
 
 /// The gain keeps the sum of all the blocks' contributions as large as one would be.
 Tensor Block::project_back(const Module& module, const Tensor& x, int64_t width) const {
-  return fg::dropout((module / "c_proj").linear(x, width, 1 / std::sqrt(2.0 * layers)), dropout);
+  return fg::dropout((module / "c_proj").linear(x, width, block_gain / std::sqrt(2.0 * layers)), dropout);
 }
 
 }  // namespace fg::models

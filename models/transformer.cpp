@@ -44,8 +44,8 @@ Tensor Block::operator()(const Module& module, Tensor x) const {
 
 Tensor Block::self_attention(const Module& module, const Tensor& x) const {
   const int64_t width = x.size(-1), head = width / heads, shared = kv_heads * head;
-  const std::vector<Tensor> parts =
-      split((module / "c_attn").linear(x, width + 2 * shared, block_gain), {width, shared, shared}, -1);
+  const std::vector<Tensor> parts = split(
+      (module / "c_attn").linear(x, width + 2 * shared, block_gain), {width, shared, shared}, -1);
   const auto heads_of = [&](const Tensor& part) { return part.unflatten(-1, {-1, head}); };
   const auto rotated = [&](const Tensor& part) {
     return rotation.defined() ? rotary(part, rotation.unsqueeze(-1)) : part;
@@ -67,7 +67,8 @@ Tensor Block::feed_forward(const Module& module, const Tensor& x) const {
 
 /// The gain keeps the sum of all the blocks' contributions as large as one would be.
 Tensor Block::project_back(const Module& module, const Tensor& x, int64_t width) const {
-  return fg::dropout((module / "c_proj").linear(x, width, block_gain / std::sqrt(2.0 * layers)), dropout);
+  return fg::dropout((module / "c_proj").linear(x, width, block_gain / std::sqrt(2.0 * layers)),
+                     dropout);
 }
 
 }  // namespace fg::models

@@ -186,6 +186,8 @@ TEST_F(Commands, TheCustomExampleHasEverySubcommand) {
   EXPECT_LT(result.real("train_loss"), 0.7);
   EXPECT_LT(loss("run words.txt"), 0.7);
   EXPECT_THAT(samples("run --prompt ca --temperature 0"), Each("cab"));
+  EXPECT_THAT(run("bench gated --width 8").out, HasSubstr("unfused"));
+  EXPECT_THAT(run("inspect gated --width 8").out, HasSubstr("contract"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ project(fusegrad VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FUSEGRAD_TRAINING "Build training/, models/ and the command, beyond the DSL" ON)
 option(FUSEGRAD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FUSEGRAD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEGRAD_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -55,4 +56,8 @@ endif()
 if(FUSEGRAD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(FUSEGRAD_BENCHMARKS AND FUSEGRAD_TRAINING)
+  add_subdirectory(benchmarks)
 endif()

@@ -1,10 +1,16 @@
 find_package(GTest REQUIRED)
 
+set(test_cache ${PROJECT_BINARY_DIR}/kernels)
+add_library(test_main STATIC main.cpp)
+target_link_libraries(test_main PUBLIC GTest::gmock)
+target_compile_definitions(test_main PRIVATE FUSEGRAD_TEST_CACHE="${test_cache}")
+fusegrad_warnings(test_main)
+
 # Makes the test program <folder>_tests from tests/<folder>. The other arguments are its links.
 function(fusegrad_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+  target_link_libraries(${folder}_tests PRIVATE test_main ${ARGN})
   target_compile_definitions(${folder}_tests PRIVATE FUSEGRAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     FUSEGRAD_C_COMPILER="${CMAKE_C_COMPILER}")
   # Tests spend their time in the libraries; not optimizing them halves the build.
@@ -38,7 +44,8 @@ if(FUSEGRAD_TRAINING)
   fusegrad_tests(cli fusegrad_training)
   add_dependencies(cli_tests fusegrad_command names custom_model)
   target_compile_definitions(cli_tests PRIVATE FUSEGRAD_COMMAND="$<TARGET_FILE:fusegrad_command>"
-    FUSEGRAD_EXAMPLES="$<TARGET_FILE_DIR:names>" FUSEGRAD_TEST_CACHE="${PROJECT_BINARY_DIR}/kernels")
+    FUSEGRAD_EXAMPLES="$<TARGET_FILE_DIR:names>")
+  add_subdirectory(golden)
 endif()
 
 if(FUSEGRAD_TRAINING AND PROJECT_IS_TOP_LEVEL)

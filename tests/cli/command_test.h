@@ -36,8 +36,7 @@ class CommandTest : public ::testing::Test {
   Process start(const std::string& arguments, const std::string& before = "") {
     const std::string name = "process-" + std::to_string(processes_++);
     const std::string line = "cd '" + folder.path().string() + "'; exec >" + name + ".out 2>" +
-                             name + ".err; export FUSEGRAD_CACHE_DIR='" FUSEGRAD_TEST_CACHE "'; " +
-                             before + " exec '" + program + "' " + arguments;
+                             name + ".err; " + before + " exec '" + program + "' " + arguments;
     const pid_t id = fork();
     if (id == 0) _exit(execl("/bin/sh", "sh", "-c", line.c_str(), nullptr));
     return {id, name};

@@ -16,7 +16,7 @@ struct Target {
   int64_t l2 = 1 << 20;
   int64_t l3 = 32 << 20;
   int threads = 1;
-  int barrier_cycles = 2000;
+  int barrier_cycles = 2500;
 
   /// On a GPU a thread of the kernel IR is a block, and its scratch is shared memory. `threads`
   /// then counts multiprocessors, and `l1` is the scratch that a block may have.

@@ -13,7 +13,9 @@ using Threading = Schedule::Threading;
 
 // Cycles a byte, and cycles. Round figures for a recent server core; only their ratios matter.
 constexpr double from_l1 = 0.006, from_l2 = 0.025, from_l3 = 0.07, from_memory = 0.2;
-constexpr double from_another_core = 0.12;  // on top of those
+constexpr double from_another_core = 0.2;  // on top of those
+// A row that is cut breaks the prefetcher's stream, and where threads meet they fight over a line.
+constexpr double row_start = 10, contested_row = 120;
 constexpr double to_pack = 0.03;
 constexpr double nest_start = 40, product_start = 200;
 
@@ -101,6 +103,7 @@ CostModel::Load CostModel::load_of(const Group& group) const {
       traffic.touched += touch.bytes;
       traffic.widest = std::max(traffic.widest, own[traffic.axes] += touch.bytes);
       if (touch.is_factor) traffic.packed += touch.bytes;
+      if (!is_internal(group, touch.buffer)) count_rows(group, member, touch, load);
       if (!seen.emplace(touch.buffer, traffic.axes).second) continue;
       if (is_internal(group, touch.buffer)) {
         traffic.internal += touch.bytes;
@@ -111,6 +114,17 @@ CostModel::Load CostModel::load_of(const Group& group) const {
     }
   }
   return load;
+}
+
+void CostModel::count_rows(const Group& group, const Member& member, const Touch& touch,
+                           Load& load) {
+  if (touch.plain_axes.size() < 2 || touch.plain_axes.back() == none) return;
+  const AxisSet along = group.to_group(member, axis_bit(touch.plain_axes.back()));
+  if (!along) return;
+  const int axis = std::countr_zero(along);
+  const double rows = touch.points / load.sizes[axis];
+  load.rows[axis] += rows;
+  if (touch.writes) load.written_rows[axis] += rows;
 }
 
 AxisSet CostModel::home_axis(const Touch& touch) const {
@@ -231,6 +245,11 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   double total = load.surcharge +
                  (load.arithmetic + load.skippable_arithmetic * live) * whole_share +
                  load.trip_overhead * turns * trips(~schedule.shared);
+  for (int axis = 0; axis < max_group_axes; ++axis) {
+    total += load.rows[axis] * (trips(axis_bit(axis)) - 1) * whole_share * row_start;
+    if (schedule.shared & axis_bit(axis))
+      total += load.written_rows[axis] * contested_row * whole_share;
+  }
   if (threads > 1)
     total += target_.barrier_cycles * (inside ? trips(~AxisSet{0}) * load.members : 1);
   for (const Traffic& traffic : load.traffic) {
@@ -251,8 +270,8 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
     if (schedule.tiled & ~traffic.axes) {  // fill the accumulators, and combine them afterwards
       const double partials = schedule.shared & ~traffic.axes ? threads : 1;
       const double bytes = traffic.accumulated * partials;
-      total +=
-          2 * bytes * between_groups_ + (bytes > large_temporary_ ? bytes * large_surcharge : 0);
+      total += bytes * (2 * between_groups_ + (partials > 1 ? from_another_core / 2 : 0)) +
+               (bytes > large_temporary_ ? bytes * large_surcharge : 0);
     }
   }
   return total * (1 + size_handicap * (load.members - 1));

@@ -57,6 +57,8 @@ class CostModel {
   struct Load {
     std::array<int64_t, max_group_axes> sizes{};  // 1 for axes that are not shared
     std::vector<Traffic> traffic;
+    // For each axis, the rows of external buffers that run along it, and those that are written.
+    std::array<double, max_group_axes> rows{}, written_rows{};
     ir::AxisSet reduced = 0, masked = 0;
     double arithmetic = 0, skippable_arithmetic = 0, trip_overhead = 0, surcharge = 0;
     int members = 0;
@@ -66,6 +68,7 @@ class CostModel {
   Load load_of(const Group& group) const;
   std::set<ir::BufferId> masked_buffers(const Group& group, Load& load) const;
   ir::AxisSet home_axis(const Touch& touch) const;
+  static void count_rows(const Group& group, const Member& member, const Touch& touch, Load& load);
   void add_external(Load& load, Traffic& traffic, const Touch& touch) const;
   Schedule search(const Load& load) const;
   Schedule with_best_threading(const Load& load, Schedule schedule) const;

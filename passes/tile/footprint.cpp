@@ -50,7 +50,8 @@ Footprint footprint_of(const Nest& nest, const Module& module, const Target& tar
     const Type& type = module.buffers[instruction.buffer].type;
     Touch touch{instruction.buffer, instruction.writes(), instruction.writes() && nest.scatters(),
                 nest.is_factor(value), variation[value]};
-    touch.bytes = std::min(nest.points(touch.axes), type.elements()) * size_of(type.dtype);
+    touch.points = nest.points(touch.axes);
+    touch.bytes = std::min<double>(touch.points, type.elements()) * size_of(type.dtype);
     for (const Affine& position : instruction.index) {
       touch.plain_axes.push_back(position.plain_axis().value_or(none));
     }

@@ -14,6 +14,7 @@ struct Touch {
   bool scatters = false;
   bool is_factor = false;       // of a contraction
   ir::AxisSet axes = 0;         // along which its address varies
+  double points = 0;            // of those axes
   double bytes = 0;             // over the whole nest
   std::vector<int> plain_axes;  // for each dimension, the axis that alone indexes it, or none
 

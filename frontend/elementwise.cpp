@@ -121,6 +121,10 @@ Tensor floor(const Arg& x) { return x.dtype() == f32 ? elementwise(Op::floor, {x
 Tensor maximum(const Operand& a, const Operand& b) { return elementwise(Op::max, {a, b}); }
 Tensor minimum(const Operand& a, const Operand& b) { return elementwise(Op::min, {a, b}); }
 
+Tensor lerp(const Arg& from, const Arg& to, const Operand& share) {
+  return from + share * (to - from);
+}
+
 Tensor clamp(const Arg& x, const Operand& low, const Operand& high) {
   const Tensor raised = where(x < low, low, x);
   return where(raised > high, high, raised);

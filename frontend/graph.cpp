@@ -100,6 +100,14 @@ Outputs Graph::trainable() const {
   return parameters;
 }
 
+Outputs Graph::inputs() const {
+  Outputs all;
+  for (ir::NodeId id = 0; id < trace_->size(); ++id) {
+    if (trace()[id].op == ir::Op::input) all.push_back({trace()[id].text, trace_->tensor(id)});
+  }
+  return all;
+}
+
 ir::Graph Graph::lower(const Outputs& outputs) const {
   ir::Graph whole = trace_->graph({}, {});
   for (const auto& [name, tensor] : outputs) whole.outputs.push_back({name, trace_->id_of(tensor)});

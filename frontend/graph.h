@@ -64,6 +64,7 @@ class Graph {
 
   /// The parameters that this graph uses and that are not frozen.
   Outputs trainable() const;
+  Outputs inputs() const;
 
   /// The step as IR: the outputs, the updates and what they depend on, before any pass.
   ir::Graph lower(const Outputs& outputs) const;

@@ -81,26 +81,33 @@ std::vector<Tensor> chunk(const Arg& x, int64_t count, int axis) {
   return split(x, Shape(count, x.size(axis) / count), axis);
 }
 
+std::vector<Tensor> unbind(const Arg& x, int axis) {
+  std::vector<Tensor> parts = chunk(x, x.size(axis), axis);
+  for (Tensor& part : parts) part = part.squeeze(axis);
+  return parts;
+}
+
 Tensor pad(const Arg& x, int axis, int64_t before, int64_t after, double value) {
   Trace& t = x.trace();
   return t.tensor(t.pad(x.id(), t.axis_of(x.shape(), axis), before, after, value));
 }
 
-Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step) {
+Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step, int64_t dilation) {
   axis = x.trace().axis_of(x.shape(), axis);
-  if (size < 1 || size > x.size(axis) || step < 1) {
-    x.trace().fail("axis {} of {} has no windows of {} at steps of {}", axis, describe(x), size,
-                   step);
+  const int64_t length = x.size(axis);
+  if (size < 1 || step < 1 || dilation < 1 || size - 1 > (length - 1) / dilation) {
+    x.trace().fail("axis {} of {} has no windows of {} at steps of {} with a dilation of {}", axis,
+                   describe(x), size, step, dilation);
   }
   // Slices, unlike a gather, have gradients that need no scatter.
-  step = std::min(step, x.size(axis));
-  const int64_t count = (x.size(axis) - size) / step + 1;
-  const Tensor padded =
-      pad(x, axis, 0, std::max<int64_t>(0, size - 1 + count * step - x.size(axis)));
+  step = std::min(step, length);
+  const int64_t reach = (size - 1) * dilation, count = (length - 1 - reach) / step + 1;
+  const int64_t groups = std::max(count + reach / step, (length + step - 1) / step);
+  const Tensor grid = pad(x, axis, 0, groups * step - length).unflatten(axis, {groups, step});
   std::vector<Tensor> taps;
-  for (int64_t i = 0; i < size; ++i) {
-    const Tensor strides = padded.slice(axis, i, i + count * step).unflatten(axis, {count, step});
-    taps.push_back(strides.select(axis + 1, 0));
+  for (int64_t offset = 0; offset <= reach; offset += dilation) {
+    const Tensor phase = grid.select(axis + 1, offset % step);
+    taps.push_back(phase.slice(axis, offset / step, offset / step + count));
   }
   return stack(taps, -1);
 }

@@ -71,12 +71,42 @@ Tensor linear(const Arg& x, const Arg& weight, const Tensor& bias) {
 
 Tensor embedding(const Arg& ids, const Arg& weight) { return weight[ids]; }
 
+Tensor conv1d(const Arg& x, const Arg& weight, const Tensor& bias,
+              const ConvolutionOptions& options) {
+  if (x.dim() < 2 || weight.dim() != 3 || x.size(-2) != weight.size(1)) {
+    x.trace().fail("conv1d: a signal of {} does not suit filters of {}", ir::to_string(x.shape()),
+                   ir::to_string(weight.shape()));
+  }
+  const Tensor windows = unfold(pad(x, -1, options.padding, options.padding), -1, weight.size(2),
+                                options.stride, options.dilation);
+  const Tensor y = einsum("...itk,oik->...ot", windows, weight);
+  return bias.defined() ? y + bias.unsqueeze(-1) : y;
+}
+
 Tensor layer_norm(const Arg& x, const Tensor& weight, const Tensor& bias, double eps) {
   return scaled_and_shifted(rms_norm(x - mean(x, -1, true), {}, eps), weight, bias);
 }
 
 Tensor rms_norm(const Arg& x, const Tensor& weight, double eps) {
   return scaled_and_shifted(x * rsqrt(mean(square(x), -1, true) + eps), weight, {});
+}
+
+Tensor batch_norm(const Arg& x, const Arg& running_mean, const Arg& running_var,
+                  const Tensor& weight, const Tensor& bias, const BatchNormOptions& options) {
+  const auto normalized = [&](const Tensor& centered, const Tensor& variance) {
+    return scaled_and_shifted(centered * rsqrt(variance + options.eps), weight, bias);
+  };
+  if (!options.training) return normalized(x - running_mean, running_var);
+  const int64_t rows = x.numel() / x.size(-1);
+  if (rows == 1) x.trace().fail("batch_norm: {} has only one row to train on", describe(x));
+  Axes batch;
+  for (int axis = 0; axis < x.dim() - 1; ++axis) batch.list.push_back(axis);
+  const Tensor average = mean(x, batch), centered = x - average;
+  const Tensor variance = mean(square(centered), batch);
+  const double unbiased = static_cast<double>(rows) / static_cast<double>(rows - 1);
+  x.graph().update(running_mean, lerp(running_mean, average, options.momentum));
+  x.graph().update(running_var, lerp(running_var, variance * unbiased, options.momentum));
+  return normalized(centered, variance);
 }
 
 Tensor relu(const Arg& x) { return where(x <= 0, 0, x); }

@@ -11,10 +11,33 @@ namespace fg {
 Tensor linear(const Arg& x, const Arg& weight, const Tensor& bias = {});
 Tensor embedding(const Arg& ids, const Arg& weight);
 
+struct ConvolutionOptions {
+  int64_t stride = 1;
+  /// Zeros at each end.
+  int64_t padding = 0;
+  int64_t dilation = 1;
+};
+
+/// For x of [..., inputs, time] and a weight of [outputs, inputs, taps].
+Tensor conv1d(const Arg& x, const Arg& weight, const Tensor& bias = {},
+              const ConvolutionOptions& options = {});
+
 /// Both normalize the last axis.
 Tensor layer_norm(const Arg& x, const Tensor& weight = {}, const Tensor& bias = {},
                   double eps = 1e-5);
 Tensor rms_norm(const Arg& x, const Tensor& weight = {}, double eps = 1e-6);
+
+struct BatchNormOptions {
+  /// Whether to use the batch's own statistics, and to move the running ones toward them.
+  bool training = true;
+  double momentum = 0.1;
+  double eps = 1e-5;
+};
+
+/// Normalizes each feature of x [..., features] over all other axes. The statistics are states.
+Tensor batch_norm(const Arg& x, const Arg& running_mean, const Arg& running_var,
+                  const Tensor& weight = {}, const Tensor& bias = {},
+                  const BatchNormOptions& options = {});
 
 Tensor relu(const Arg& x);
 Tensor sigmoid(const Arg& x);

@@ -2,6 +2,8 @@
 // later of bool, i32, u32, i64 and f32.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -43,6 +45,8 @@ Tensor pow(const Operand& base, const Operand& exponent);
 Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
 Tensor clamp(const Arg& x, const Operand& low, const Operand& high);
+/// from + share * (to - from).
+Tensor lerp(const Arg& from, const Arg& to, const Operand& share);
 
 // Comparisons give bool. The bit operations are logical on bool.
 
@@ -71,6 +75,8 @@ Tensor amin(const Arg& x, const Axes& axes = {}, bool keepdim = false);
 Tensor logsumexp(const Arg& x, const Axes& axes = {}, bool keepdim = false);
 /// The first position of the greatest element, as i32.
 Tensor argmax(const Arg& x, int axis = -1, bool keepdim = false);
+/// The Euclidean length.
+Tensor norm(const Arg& x, const Axes& axes = {}, bool keepdim = false);
 Tensor cumsum(const Arg& x, int axis = -1);
 
 // Products.
@@ -87,9 +93,19 @@ Tensor stack(const std::vector<Tensor>& parts, int axis = 0, Where where = Where
 std::vector<Tensor> split(const Arg& x, const std::vector<int64_t>& sizes, int axis = 0);
 /// `count` equal parts.
 std::vector<Tensor> chunk(const Arg& x, int64_t count, int axis = 0);
+/// The same, to be named at once: `auto [q, k, v] = chunk<3>(x, -1)`.
+template <size_t Count>
+std::array<Tensor, Count> chunk(const Arg& x, int axis = 0) {
+  std::array<Tensor, Count> parts;
+  std::ranges::move(chunk(x, Count, axis), parts.begin());
+  return parts;
+}
+/// Each position along `axis`, without that axis.
+std::vector<Tensor> unbind(const Arg& x, int axis = 0);
 Tensor pad(const Arg& x, int axis, int64_t before, int64_t after, double value = 0);
-/// Windows of `size` at every `step` along `axis`. A new last axis runs over each window.
-Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step = 1);
+/// Windows of `size` elements, `dilation` apart, at every `step` along `axis`. A new last axis runs
+/// over each window.
+Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step = 1, int64_t dilation = 1);
 
 // Indexing. An id that is out of range fails the step, before it has changed any state.
 

@@ -74,6 +74,10 @@ Tensor argmax(const Arg& x, int axis, bool keepdim) {
   return last - amax(where(greatest, remaining, 0), axis, keepdim);
 }
 
+Tensor norm(const Arg& x, const Axes& axes, bool keepdim) {
+  return sqrt(sum(square(x), axes, keepdim));
+}
+
 Tensor cumsum(const Arg& x, int axis) {
   Tensor sums = x.to(std::max(x.dtype(), i32));
   for (int64_t shift = 1; shift < x.size(axis); shift *= 2) {

@@ -1,5 +1,5 @@
+#include "frontend/module.h"
 #include "models/defaults.h"
-#include "models/layers.h"
 #include "models/models.h"
 #include "training/language/objectives.h"
 

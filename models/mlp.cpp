@@ -1,7 +1,7 @@
 // Bengio, Ducharme, Vincent and Jauvin (2003): y = b + Wx + U tanh(d + Hx), where W is optional.
+#include "frontend/module.h"
 #include "frontend/nn.h"
 #include "models/defaults.h"
-#include "models/layers.h"
 #include "models/models.h"
 #include "training/language/objectives.h"
 

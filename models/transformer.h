@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "models/layers.h"
+#include "frontend/module.h"
 #include "training/options.h"
 
 namespace fg::models {

@@ -42,7 +42,7 @@ if(FUSEGRAD_TRAINING)
 
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
   fusegrad_tests(cli fusegrad_training)
-  add_dependencies(cli_tests fusegrad_command names custom_model)
+  add_dependencies(cli_tests fusegrad_command names custom_model gallery)
   target_compile_definitions(cli_tests PRIVATE FUSEGRAD_COMMAND="$<TARGET_FILE:fusegrad_command>"
     FUSEGRAD_EXAMPLES="$<TARGET_FILE_DIR:names>")
   add_subdirectory(golden)

@@ -3,6 +3,7 @@
 
 #include "frontend/export.h"
 #include "frontend/graph.h"
+#include "frontend/module.h"
 #include "frontend/nn.h"
 #include "frontend/ops.h"
 #include "frontend/optimize.h"

@@ -1,12 +1,12 @@
 // Layers that declare their own parameters, under PyTorch's names and in its shapes.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "frontend/graph.h"
+#include "frontend/nn.h"
 
-namespace fg::models {
+namespace fg {
 
 /// A place in a model's tree of names: `(Module(graph) / "h" / 0 / "ln_1").layer_norm(x)` declares
 /// "h.0.ln_1.weight" and "h.0.ln_1.bias".
@@ -23,12 +23,22 @@ class Module {
   Tensor bias(int64_t size) const;
 
   /// The weight starts with a deviation of gain / sqrt(inputs), and the bias at zero.
-  Tensor linear(const Tensor& x, int64_t outputs, double gain = 1) const;
-  Tensor layer_norm(const Tensor& x) const;
+  Tensor linear(const Arg& x, int64_t outputs, double gain = 1) const;
+  /// The same without a bias.
+  Tensor project(const Arg& x, int64_t outputs, double gain = 1) const;
+  Tensor conv1d(const Arg& x, int64_t outputs, int64_t taps,
+                const ConvolutionOptions& options = {}) const;
+  /// The table starts standard normal.
+  Tensor embedding(const Arg& ids, int64_t rows, int64_t width) const;
+
+  Tensor layer_norm(const Arg& x) const;
+  Tensor rms_norm(const Arg& x) const;
+  /// Also declares the buffers "running_mean" and "running_var".
+  Tensor batch_norm(const Arg& x, const BatchNormOptions& options = {}) const;
 
  private:
   Graph graph_;
   std::string name_;
 };
 
-}  // namespace fg::models
+}  // namespace fg

@@ -37,7 +37,8 @@ if(FUSEGRAD_TRAINING)
   find_package(CLI11 REQUIRED)
   fusegrad_layer(training PUBLIC fusegrad_frontend
     PRIVATE ICU::uc ICU::i18n ${FUSEGRAD_XXHASH} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-  fusegrad_embed(training language/draw_in_c.h language/sampler.h.in)
+  fusegrad_embed(training language/draw_in_c.h language/sampler.h.in
+    report/page.html report/page.js)
   fusegrad_layer(models PUBLIC fusegrad_training)
   fusegrad_layer(cli PUBLIC fusegrad_training PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
   set_source_files_properties(cli/dispatch.cpp PROPERTIES

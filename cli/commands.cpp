@@ -13,7 +13,7 @@ int main(int argc, const char* const* argv, const Models& models) {
     const std::vector<cli::Command> commands = {
         cli::train_command(),        cli::eval_command(models), cli::sample_command(models),
         cli::lr_find_command(),      cli::sweep_command(),      cli::embeddings_command(),
-        cli::export_command(models), cli::bench_command(),      cli::inspect_command(),
+        cli::report_command(models), cli::export_command(models), cli::bench_command(),      cli::inspect_command(),
         cli::opt_command(),
     };
     const int status = cli::dispatch(argc, argv, commands, models);

@@ -1,9 +1,10 @@
-// The commands that use a trained run: eval, sample, embeddings and export.
+// The commands that use a trained run: eval, sample, embeddings, report and export.
 #include <iostream>
 
 #include "cli/command.h"
 #include "training/analysis.h"
 #include "training/embeddings.h"
+#include "training/report/report.h"
 #include "training/ship.h"
 
 namespace fg::cli {
@@ -75,6 +76,20 @@ Command embeddings_command() {
           .options = {option::size("count", "Tokens to list").or_else(10),
                       option::text("output", "Write every vector here, in word2vec's text format")},
           .run = run_embeddings};
+}
+
+Command report_command(const Models& models) {
+  return {.name = "report",
+          .summary = "Write one HTML page on a run: curves, samples and the model's insides",
+          .arguments = {trained_run(),
+                        {"DATA", "The file to look at it on; by default the one it was trained on",
+                         Argument::Count::optional}},
+          .options = join({{option::text("output", "The page; by default RUN/report.html")},
+                           training::trained_options(models)}),
+          .run = [](const Invocation& in) {
+            in.print({{"report", training::write_report(in.models, in.given).string()}});
+            return 0;
+          }};
 }
 
 Command export_command(const Models& models) {

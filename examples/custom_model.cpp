@@ -8,7 +8,7 @@ namespace {
 fg::Tensor gated(const std::string& name, const fg::Tensor& x, int64_t outputs) {
   auto weight = x.graph().parameter(name, {x.size(-1), 2 * outputs}, fg::init::kaiming());
   auto halves = chunk(matmul(x, weight), 2, -1);
-  return halves[0] * sigmoid(halves[1]);
+  return watch(name, halves[0] * sigmoid(halves[1]));  // `report` shows what is watched
 }
 
 /// The focal loss (Lin et al., 2017) turns down the tokens that are already predicted well.

@@ -108,6 +108,23 @@ Outputs Graph::inputs() const {
   return all;
 }
 
+Tensor watch(const std::string& name, const Arg& x, Watch kind) {
+  const DType dtype = kind == Watch::classes ? i32 : f32;
+  if (x.dtype() != dtype) {
+    x.trace().fail("watch: \"{}\" is {}, not {}", name, describe(x), ir::name_of(dtype));
+  }
+  x.trace().watched.push_back({name, kind, x.id()});
+  return x;
+}
+
+std::vector<Watched> Graph::watched() const {
+  std::vector<Watched> all;
+  for (const auto& [name, kind, id] : trace_->watched) {
+    all.push_back({name, kind, trace_->tensor(id)});
+  }
+  return all;
+}
+
 ir::Graph Graph::lower(const Outputs& outputs) const {
   ir::Graph whole = trace_->graph({}, {});
   for (const auto& [name, tensor] : outputs) whole.outputs.push_back({name, trace_->id_of(tensor)});

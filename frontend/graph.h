@@ -16,6 +16,22 @@ struct NamedTensor {
 
 using Outputs = std::vector<NamedTensor>;
 
+/// How a report shows a tensor.
+enum class Watch : uint8_t {
+  activation,  // f32: histograms of it and of its gradient
+  attention,   // f32 [batch, ..., queries, keys]: heat maps
+  classes,     // i32 [batch, ...]: the ids that label those maps
+};
+
+struct Watched {
+  std::string name;
+  Watch kind;
+  Tensor tensor;
+};
+
+/// Names a tensor of interest, and returns it. Only a report computes anything for this.
+Tensor watch(const std::string& name, const Arg& x, Watch kind = Watch::activation);
+
 /// Records one step: the tensors made from its inputs and states, and the states' next values.
 /// Copies are the same graph. Declaring a name again gives the same tensor.
 class Graph {
@@ -65,6 +81,8 @@ class Graph {
   /// The parameters that this graph uses and that are not frozen.
   Outputs trainable() const;
   Outputs inputs() const;
+  /// What `watch` was given, in order.
+  std::vector<Watched> watched() const;
 
   /// The step as IR: the outputs, the updates and what they depend on, before any pass.
   ir::Graph lower(const Outputs& outputs) const;

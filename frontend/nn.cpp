@@ -1,5 +1,6 @@
 #include "frontend/nn.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -53,8 +54,11 @@ Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, std::string_vie
               const AttentionOptions& options) {
   const Tensor scaled = q * options.scale.value_or(1 / std::sqrt(q.size(-1)));
   const Tensor scores = einsum(fmt::format("...{0}qd,...kd->...{0}qk", groups), scaled, k);
-  const Tensor weights = dropout(softmax_of(scores, options.mask, -1), options.dropout);
-  return einsum(fmt::format("...{0}qk,...kd->...{0}qd", groups), weights, v);
+  const auto earlier =
+      std::ranges::count(q.trace().watched, Watch::attention, &Trace::WatchedNode::kind);
+  const Tensor weights = watch(fmt::format("attention {}", earlier),
+                               softmax_of(scores, options.mask, -1), Watch::attention);
+  return einsum(fmt::format("...{0}qk,...kd->...{0}qd", groups), dropout(weights, options.dropout), v);
 }
 
 /// position / base^(2i / width), with the i of `pairs` along a new last axis.

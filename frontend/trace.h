@@ -5,8 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "frontend/tensor.h"
-#include "frontend/weights.h"
+#include "frontend/graph.h"
 #include "ir/builder.h"
 
 namespace fg {
@@ -46,6 +45,14 @@ class Trace : public ir::Builder, public std::enable_shared_from_this<Trace> {
 
   Weights weights;
   std::map<ir::NodeId, ir::NodeId> next_values;
+
+  /// Holds no `Tensor`, which would keep the trace alive for ever.
+  struct WatchedNode {
+    std::string name;
+    Watch kind;
+    ir::NodeId id;
+  };
+  std::vector<WatchedNode> watched;
 
   struct Randomness {
     std::optional<ir::NodeId> clock;

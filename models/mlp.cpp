@@ -15,7 +15,7 @@ Tensor mlp_forward(const Tokens& in) {
 
   const Tensor x = (model / "embedding").weight(table, init::normal())[in.ids].flatten(1);
   const Tensor h = tanh((model / "hidden").linear(x, in.settings.integer("hidden")));
-  Tensor y = (model / "output").linear(h, in.vocabulary, quiet);
+  Tensor y = (model / "output").linear(watch("hidden", h), in.vocabulary, quiet);
   if (in.settings.flag("direct")) {
     y += linear(x, (model / "direct").weight({in.vocabulary, x.size(1)}, init::kaiming(quiet, 1)));
   }

@@ -39,7 +39,7 @@ Block::Block(const Settings& settings, bool training)
 
 Tensor Block::operator()(const Module& module, Tensor x) const {
   x += self_attention(module / "attn", (module / "ln_1").layer_norm(x));
-  return x + feed_forward(module / "mlp", (module / "ln_2").layer_norm(x));
+  return watch(module.name(), x + feed_forward(module / "mlp", (module / "ln_2").layer_norm(x)));
 }
 
 Tensor Block::self_attention(const Module& module, const Tensor& x) const {
@@ -62,7 +62,8 @@ Tensor Block::self_attention(const Module& module, const Tensor& x) const {
 
 Tensor Block::feed_forward(const Module& module, const Tensor& x) const {
   const int64_t width = x.size(-1);
-  return project_back(module, gelu_tanh((module / "c_fc").linear(x, 4 * width, block_gain)), width);
+  const Tensor hidden = gelu_tanh((module / "c_fc").linear(x, 4 * width, block_gain));
+  return project_back(module, watch((module / "gelu").name(), hidden), width);
 }
 
 /// The gain keeps the sum of all the blocks' contributions as large as one would be.

@@ -14,6 +14,9 @@ class Embeddings {
   explicit Embeddings(const Trained& trained);
 
   const std::vector<std::string>& labels() const { return labels_; }
+  std::span<const float> row(int64_t id) const {
+    return table_.span().subspan(id * width_, width_);
+  }
 
   /// Records of "token" and "similarity", the nearest first, without those that were asked about.
   List neighbours(const std::string& label, int64_t count) const;
@@ -30,9 +33,6 @@ class Embeddings {
     double sign;
   };
 
-  std::span<const float> row(int64_t id) const {
-    return table_.span().subspan(id * width_, width_);
-  }
   List nearest(const std::vector<Term>& terms, int64_t count) const;
 
   std::vector<std::string> labels_;

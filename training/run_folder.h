@@ -15,6 +15,7 @@ struct Manifest {
   std::string model;
   Settings settings;
   std::string data_fingerprint;
+  std::string data_file;  // where it was, unless that was a pipe
 };
 
 Record read_record(const std::filesystem::path& file);
@@ -29,6 +30,7 @@ class RunFolder {
   std::filesystem::path model_file() const { return path_ / "model.safetensors"; }
   std::filesystem::path resume_file() const { return path_ / "resume.safetensors"; }
   std::filesystem::path metrics_file() const { return path_ / "metrics.jsonl"; }
+  std::filesystem::path report_file() const { return path_ / "report.html"; }
 
   bool holds_run() const { return exists(manifest_file()); }
   /// Fails if the format is another version's.

@@ -15,12 +15,14 @@ constexpr int64_t scored_at_once = 1024;
 Outputs trace_scoring(const Graph& graph, const Dataset& data, const Settings& settings,
                       int64_t batch) {
   const Losses losses = data.trace(graph.input("indices", i32, {batch}), settings, Phase::scoring);
-  const Shape& shape = losses.each.shape();
-  const Tensor counted = losses.counted.defined() ? losses.counted : graph.ones(shape, boolean);
-  return {{"losses", losses.each}, {"counted", counted.expand(shape)}};
+  return {{"losses", losses.each}, {"counted", losses.counted_mask()}};
 }
 
 }  // namespace
+
+Tensor Losses::counted_mask() const {
+  return (counted.defined() ? counted : each.graph().ones({}, boolean)).expand(each.shape());
+}
 
 Tensor Losses::mean() const {
   if (!counted.defined()) return fg::mean(each);

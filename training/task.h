@@ -28,6 +28,8 @@ struct Losses {
   Tensor counted;  // true where a target is not padding; undefined if none is
   Tensor penalty;  // a scalar that only training adds; may be undefined
 
+  /// `counted`, always defined and in the shape of `each`.
+  Tensor counted_mask() const;
   /// Over the targets that count.
   Tensor mean() const;
 };

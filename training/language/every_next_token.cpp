@@ -68,7 +68,7 @@ class SequenceSet : public TokenSet {
     const auto at = [&](const Tensor& x) {
       return stream(graph)[last.defined() ? minimum(x, last) : x];
     };
-    const Tokens input{at(places), vocabulary_size(), settings, phase == Phase::training};
+    const Tokens input = input_of(at(places), settings, phase);
     Losses losses = losses_of(model_.forward(whole_sequence(input)), at(places + 1), model_.loss,
                               settings, phase);
     if (last.defined()) losses.counted = places < last;

@@ -71,6 +71,9 @@ class TokenSet : public Dataset {
   int64_t first_target(int64_t context) const;
   /// All the tokens, with no copy.
   Tensor stream(const Graph& graph) const;
+  Tokens input_of(const Tensor& ids, const Settings& settings, Phase phase) const {
+    return {watch("ids", ids, Watch::classes), vocabulary_size(), settings, phase == Phase::training};
+  }
   Losses losses_of(const Prediction& prediction, const Tensor& targets, const TokenLoss& loss,
                    const Settings& settings, Phase phase) const {
     return token_losses(prediction, targets, vocabulary_size(),

@@ -29,7 +29,7 @@ class WindowSet : public TokenSet {
     const Tensor places = targets.unsqueeze(1) + (graph.arange(context) - context);
     const Tensor tokens = stream(graph);
     const Tensor ids = has_items() ? within_item(tokens[maximum(places, 0)]) : tokens[places];
-    const Tokens input{ids, vocabulary_size(), settings, phase == Phase::training};
+    const Tokens input = input_of(ids, settings, phase);
     return losses_of(model_.forward(input), tokens[targets], model_.loss, settings, phase);
   }
 

@@ -73,6 +73,7 @@ Losses token_losses(const Prediction& prediction, const Tensor& targets, int64_t
     fail("the model must return logits of {}, not {}", ir::to_string(expected),
          ir::to_string(prediction.logits.shape()));
   }
+  watch("logits", prediction.logits);
   const Tensor each =
       loss ? loss(prediction.logits, targets, settings)
            : cross_entropy(prediction.logits, targets, {.reduction = Reduction::none});

@@ -11,10 +11,10 @@ int main(int argc, const char* const* argv, const Models& models) {
   runtime::reserve_standard_streams();
   try {
     const std::vector<cli::Command> commands = {
-        cli::train_command(),        cli::eval_command(models), cli::sample_command(models),
-        cli::lr_find_command(),      cli::sweep_command(),      cli::embeddings_command(),
-        cli::report_command(models), cli::export_command(models), cli::bench_command(),      cli::inspect_command(),
-        cli::opt_command(),
+        cli::train_command(),        cli::eval_command(models),   cli::sample_command(models),
+        cli::lr_find_command(),      cli::sweep_command(),        cli::embeddings_command(),
+        cli::report_command(models), cli::export_command(models), cli::bench_command(),
+        cli::inspect_command(),      cli::opt_command(),
     };
     const int status = cli::dispatch(argc, argv, commands, models);
     if (status == 0 && !std::cout.flush()) fail("could not write to standard output");

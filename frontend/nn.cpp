@@ -58,7 +58,8 @@ Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, std::string_vie
       std::ranges::count(q.trace().watched, Watch::attention, &Trace::WatchedNode::kind);
   const Tensor weights = watch(fmt::format("attention {}", earlier),
                                softmax_of(scores, options.mask, -1), Watch::attention);
-  return einsum(fmt::format("...{0}qk,...kd->...{0}qd", groups), dropout(weights, options.dropout), v);
+  return einsum(fmt::format("...{0}qk,...kd->...{0}qd", groups), dropout(weights, options.dropout),
+                v);
 }
 
 /// position / base^(2i / width), with the i of `pairs` along a new last axis.

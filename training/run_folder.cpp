@@ -28,7 +28,8 @@ Manifest RunFolder::manifest() const {
       fail("its format is version {}, and this program reads version {}",
            record.integer("format_version"), run_format_version);
     }
-    return {record.text("model"), record.record("settings"), record.text("data_fingerprint"), record.has("data_file") ? record.text("data_file") : ""};
+    return {record.text("model"), record.record("settings"), record.text("data_fingerprint"),
+            record.has("data_file") ? record.text("data_file") : ""};
   } catch (const Error& error) {
     fail("{}: {}", manifest_file().string(), error.what());
   }
@@ -57,13 +58,14 @@ RunWriter::~RunWriter() {
 void RunWriter::begin(const Manifest& manifest, const Record& vocabulary) const {
   if (existing_ == Existing::replace) {
     for (const auto& file : {resume_file(), model_file(), metrics_file(), report_file()}) {
- remove(file);
-}
+      remove(file);
+    }
   }
   const Record record = {{"format_version", run_format_version},
                          {"model", manifest.model},
                          {"settings", manifest.settings},
-                         {"data_fingerprint", manifest.data_fingerprint}, {"data_file", manifest.data_file}};
+                         {"data_fingerprint", manifest.data_fingerprint},
+                         {"data_file", manifest.data_file}};
   // The manifest comes first, since it is what marks the folder as one that may be resumed.
   runtime::replace_file(manifest_file(), to_json(record, true) + "\n");
   runtime::replace_file(vocabulary_file(), to_json(vocabulary) + "\n");

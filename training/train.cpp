@@ -59,7 +59,8 @@ void settle_pace(Settings& settings, const Settings& given, const RunWriter& run
 Manifest manifest_of(const Recipe& recipe, const std::filesystem::path& data) {
   Settings settings = recipe.settings;
   for (const Option& option : machine_options()) settings.take(option.name);
-  return {recipe.model.name, settings, recipe.data.fingerprint, is_regular_file(data) ? canonical(data).string() : ""};
+  return {recipe.model.name, settings, recipe.data.fingerprint,
+          is_regular_file(data) ? canonical(data).string() : ""};
 }
 
 void report_losses(Record& report, const Recipe& recipe, Network& network) {
@@ -107,7 +108,8 @@ Record train(const Model& model, const Settings& given) {
 
   Loop loop(recipe, run);
   runtime::catch_stop_signals();
-  run.begin(manifest_of(recipe, given.has("DATA") ? given.text("DATA") : ""), recipe.task->vocabulary());
+  run.begin(manifest_of(recipe, given.has("DATA") ? given.text("DATA") : ""),
+            recipe.task->vocabulary());
   loop.run(quiet);
 
   Record report = {{"run", run.path().string()},

@@ -72,7 +72,8 @@ class TokenSet : public Dataset {
   /// All the tokens, with no copy.
   Tensor stream(const Graph& graph) const;
   Tokens input_of(const Tensor& ids, const Settings& settings, Phase phase) const {
-    return {watch("ids", ids, Watch::classes), vocabulary_size(), settings, phase == Phase::training};
+    return {watch("ids", ids, Watch::classes), vocabulary_size(), settings,
+            phase == Phase::training};
   }
   Losses losses_of(const Prediction& prediction, const Tensor& targets, const TokenLoss& loss,
                    const Settings& settings, Phase phase) const {

@@ -61,8 +61,8 @@ class BatchProbe {
     std::vector<int32_t> indices(std::clamp<int64_t>(batch, 1, examples));
     for (size_t i = 0; i < indices.size(); ++i) indices[i] = i * examples / indices.size();
     const auto tracer = [&](const Graph& graph) {
-      return trace(data.trace(graph.input("indices", i32, {std::ssize(indices)}), settings,
-                              Phase::scoring));
+      return trace(
+          data.trace(graph.input("indices", i32, {std::ssize(indices)}), settings, Phase::scoring));
     };
     results_ = network.program("probe", tracer)({{"indices", indices}});
   }
@@ -81,8 +81,7 @@ class BatchProbe {
                     {"gradients", histogram_of(elements("gradient"))}};
       if (x.trace()[x.id()].op == ir::Op::tanh) {
         const auto is_saturated = [](float y) { return std::abs(y) > saturated_tanh; };
-        row.set("saturation",
-                1.0 * std::ranges::count_if(values, is_saturated) / values.size());
+        row.set("saturation", 1.0 * std::ranges::count_if(values, is_saturated) / values.size());
       }
       rows.emplace_back(row);
     }
@@ -100,7 +99,8 @@ class BatchProbe {
       for (int64_t start = 0; start < size; start += queries * keys) {
         List rows;
         for (int64_t query = 0; query < std::min(queries, length); ++query) {
-          rows.emplace_back(in_percent(weights.subspan(start + query * keys, std::min(keys, length))));
+          rows.emplace_back(
+              in_percent(weights.subspan(start + query * keys, std::min(keys, length))));
         }
         heads.emplace_back(rows);
       }
@@ -156,8 +156,9 @@ class BatchProbe {
       }
     }
     const Tensor counted = losses.counted_mask();
-    const Tensor lengths = counted.dim() > 1 ? sum(counted.flatten(1), 1)
-                                             : loss.graph().full({batch}, most_shown_positions, i32);
+    const Tensor lengths = counted.dim() > 1
+                               ? sum(counted.flatten(1), 1)
+                               : loss.graph().full({batch}, most_shown_positions, i32);
     Outputs outputs = {{"counted", counted}, {"lengths", lengths}};
     for (const auto& [name, x] : wanted) outputs.push_back({name, x});
     return outputs;

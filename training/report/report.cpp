@@ -21,7 +21,8 @@ constexpr std::string_view page_script =
 
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
-  for (const auto line : std::views::split(text, '\n')) lines.emplace_back(line.begin(), line.end());
+  for (const auto line : std::views::split(text, '\n'))
+    lines.emplace_back(line.begin(), line.end());
   if (lines.empty()) lines.emplace_back();
   return lines;
 }

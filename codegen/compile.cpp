@@ -1,16 +1,11 @@
 #include "codegen/compile.h"
 
-#include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/Support/raw_ostream.h>
-
 #include <algorithm>
-#include <atomic>
-#include <future>
 
-#include "codegen/backend.h"
 #include "codegen/emit_kernel.h"
 #include "codegen/jit.h"
-#include "codegen/object_cache.h"
+#include "codegen/gpu/emit_launch.h"
+#include "codegen/translate.h"
 #include "codegen/routines.h"
 #include "codegen/targets.h"
 #include "ir/error.h"
@@ -27,42 +22,16 @@ struct Object {
   int64_t workspace_bytes = 0;
 };
 
-/// The key is the LLVM IR itself, so no change to the emitter can meet a stale entry.
-Object compile_routine(const Routine& routine, const ir::Target& target, const Backend& backend,
-                       ObjectCache& cache) {
-  llvm::LLVMContext context;
-  const std::unique_ptr<llvm::Module> module = backend.new_module(context);
-  const int64_t workspace_bytes = emit_kernel(*module, routine.name, routine.kernel, target);
-  std::string source = backend.identity();
-  llvm::raw_string_ostream stream(source);
-  llvm::WriteBitcodeToFile(*module, stream);
-  const std::string key = digest(source);
-  std::optional<std::string> object = cache.find(key);
-  if (!object) {
-    Backend::optimize(*module);
-    object = backend.object(*module);
-    cache.add(key, *object);
-  }
-  return {std::move(*object), workspace_bytes};
-}
-
-std::vector<Object> compile_on_all_cores(const std::vector<Routine>& routines,
-                                         const ir::Target& target) {
+std::vector<Object> compile_routines(const std::vector<Routine>& routines,
+                                     const ir::Target& target) {
   std::vector<Object> objects(routines.size());
-  ObjectCache cache;
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    const Backend backend(target);
-    for (size_t i = next++; i < routines.size(); i = next++) {
-      objects[i] = compile_routine(routines[i], target, backend, cache);
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<size_t>(runtime::usable_cores(), routines.size())) {
-    helpers.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  translate_on_all_cores(
+      routines.size(), target, Form::object,
+      [&](size_t i, llvm::Module& module) {
+        objects[i].workspace_bytes =
+            emit_kernel(module, routines[i].name, routines[i].kernel, target);
+      },
+      [&](size_t i, std::string bytes) { objects[i].bytes = std::move(bytes); });
   return objects;
 }
 
@@ -79,28 +48,21 @@ void check_that_it_fits(const ir::Module& module) {
 
 std::byte* address_of(const ir::Buffer& buffer, const runtime::Bindings& bindings,
                       const runtime::Memory& temporaries) {
-  switch (buffer.space) {
-    case Space::input: return bindings.inputs.at(buffer.name).data();
-    case Space::state: return bindings.states.at(buffer.name).data();
-    case Space::output: return bindings.outputs.at(buffer.name).data();
-    case Space::temporary: return temporaries.data() + buffer.offset;
-    case Space::scratch: break;  // each thread finds its own
-  }
-  return nullptr;
+  if (buffer.is_external()) return memory_of(buffer, bindings).data();
+  // Each thread finds its own scratch.
+  return buffer.space == Space::scratch ? nullptr : temporaries.data() + buffer.offset;
 }
 
-std::string listing(const ir::Module& module, const ir::Target& target, bool as_assembly) {
-  const Backend backend(target);
-  llvm::LLVMContext context;
-  const std::unique_ptr<llvm::Module> all = backend.new_module(context);
-  for (const Routine& routine : find_routines(module).routines) {
-    emit_kernel(*all, routine.name, routine.kernel, target);
-  }
-  Backend::optimize(*all);
-  if (as_assembly) return backend.assembly(*all);
-  std::string text;
-  llvm::raw_string_ostream(text) << *all;
-  return text;
+std::string listing(const ir::Module& module, const ir::Target& target, Form form) {
+  return translate(target, form, [&](llvm::Module& all) {
+    for (const auto& [name, kernel] : find_routines(module, target.is_gpu()).routines) {
+      if (target.is_gpu()) {
+        emit_launch(all, name, kernel, target);
+      } else {
+        emit_kernel(all, name, kernel, target);
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -110,7 +72,7 @@ std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir:
   if (!runs_here(target)) fail("this processor cannot run code for {}", target.cpu);
   check_that_it_fits(module);
   const auto [routines, calls] = find_routines(module);
-  const std::vector<Object> objects = compile_on_all_cores(routines, target);
+  const std::vector<Object> objects = compile_routines(routines, target);
 
   const auto jit = std::make_shared<Jit>();
   runtime::Step step{.threads = module.threads,
@@ -135,11 +97,11 @@ std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir:
 }
 
 std::string llvm_ir(const ir::Module& module, const ir::Target& target) {
-  return listing(module, target, false);
+  return listing(module, target, Form::llvm);
 }
 
 std::string assembly(const ir::Module& module, const ir::Target& target) {
-  return listing(module, target, true);
+  return listing(module, target, Form::assembly);
 }
 
 }  // namespace fg::codegen

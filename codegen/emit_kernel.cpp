@@ -37,13 +37,9 @@ class KernelEmitter {
                   {frame_.worker});
   }
 
-  Value* trips_of(const ir::LoopAxis& axis) {
-    return b_.CreateUDiv(b_.plus(frame_.length(axis.extent), axis.tile - 1), b_.count(axis.tile));
-  }
-
   void emit_loop(const ir::Loop& loop) {
     Value *begin = b_.count(0), *end = b_.count(1), *threads = b_.count(loop.threads);
-    for (const ir::LoopAxis& axis : loop.axes) end = b_.CreateMul(end, trips_of(axis));
+    for (const ir::LoopAxis& axis : loop.axes) end = b_.CreateMul(end, frame_.trips_of(axis));
     const bool cyclic = loop.sharing == ir::Loop::Sharing::cyclic;
     if (cyclic) {
       begin = b_.CreateSelect(b_.CreateICmpSLT(frame_.thread, threads), frame_.thread, end);
@@ -55,7 +51,7 @@ class KernelEmitter {
       end = boundary(b_.plus(frame_.thread, 1));
     }
     b_.loop(begin, end, cyclic ? loop.threads : 1, [&](Value* trip) {
-      enter_tiles(loop, trip);
+      frame_.enter_tiles(loop, trip);
       if (!loop.is_shared() && ir::is_threaded(loop.body)) {
         emit_together(loop.body);
         barrier();
@@ -64,21 +60,6 @@ class KernelEmitter {
       }
       frame_.tiles.resize(frame_.tiles.size() - loop.axes.size());
     });
-  }
-
-  void enter_tiles(const ir::Loop& loop, Value* trip) {
-    const size_t first = frame_.tiles.size();
-    frame_.tiles.resize(first + loop.axes.size());
-    for (int i = static_cast<int>(loop.axes.size()) - 1; i >= 0; --i) {
-      const ir::LoopAxis& axis = loop.axes[i];
-      Frame::Tile& tile = frame_.tiles[first + i];
-      Value* trips = trips_of(axis);
-      tile.start = b_.times(i == 0 ? trip : b_.CreateURem(trip, trips), axis.tile);
-      tile.length =
-          b_.min(b_.count(axis.tile), b_.CreateSub(frame_.length(axis.extent), tile.start));
-      tile.lengths = pieces_of(frame_.lengths(axis.extent), axis.tile);
-      trip = b_.CreateUDiv(trip, trips);
-    }
   }
 
   /// Notes each place where the flags change. A last, unset flag closes the last run.

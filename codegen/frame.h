@@ -40,6 +40,10 @@ struct Frame {
   Value* length(ir::Extent extent, int64_t scale = 1) const;
   std::set<int64_t> lengths(ir::Extent extent, int64_t scale = 1) const;
 
+  Value* trips_of(const ir::LoopAxis& axis) const;
+  /// Adds the tiles of one trip of a loop.
+  void enter_tiles(const ir::Loop& loop, Value* trip);
+
   /// Takes `body(begin, end)` for each run of positions that an axis visits.
   void for_runs(const FlatNest& nest, int axis,
                 llvm::function_ref<void(Value*, Value*)> body) const;

@@ -25,7 +25,7 @@ std::string name_for(const ir::Module& kernel, const std::string& text) {
 
 }  // namespace
 
-Routines find_routines(const ir::Module& module) {
+Routines find_routines(const ir::Module& module, bool knows_states) {
   Routines result;
   std::unordered_map<std::string, int> by_text;
   for (const ir::Kernel& kernel : module.kernels) {
@@ -38,6 +38,8 @@ Routines find_routines(const ir::Module& module) {
         const ir::Buffer& buffer = module.buffers[id];
         const bool is_scratch = buffer.space == ir::Buffer::Space::scratch;
         alone.add(is_scratch ? buffer : ir::Buffer{.type = buffer.type, .strides = buffer.strides});
+        if (knows_states && buffer.space == ir::Buffer::Space::state)
+          alone.buffers.back().space = buffer.space;
         call.arguments.push_back(id);
       }
       id = parameter->second;
@@ -47,6 +49,11 @@ Routines find_routines(const ir::Module& module) {
     call.routine = known->second;
   }
   return result;
+}
+
+const runtime::Memory& memory_of(const ir::Buffer& buffer, const runtime::Bindings& bindings) {
+  if (buffer.space == ir::Buffer::Space::input) return bindings.inputs.at(buffer.name);
+  return (buffer.space == ir::Buffer::Space::state ? bindings.states : bindings.outputs).at(buffer.name);
 }
 
 }  // namespace fg::codegen

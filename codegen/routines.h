@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/kernel.h"
+#include "runtime/executable.h"
 
 namespace fg::codegen {
 
@@ -24,6 +25,10 @@ struct Routines {
   std::vector<RoutineCall> calls;  // one for each kernel
 };
 
-Routines find_routines(const ir::Module& module);
+/// A routine's parameters are all temporaries or scratch, unless it `knows_states`.
+Routines find_routines(const ir::Module& module, bool knows_states = false);
+
+/// Where an input, a state or an output lives.
+const runtime::Memory& memory_of(const ir::Buffer& buffer, const runtime::Bindings& bindings);
 
 }  // namespace fg::codegen

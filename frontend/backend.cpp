@@ -1,6 +1,7 @@
 #include "frontend/backend.h"
 
 #include "codegen/compile.h"
+#include "codegen/gpu/compile_for_gpu.h"
 #include "codegen/targets.h"
 #include "frontend/interpreted.h"
 #include "ir/error.h"
@@ -10,8 +11,32 @@
 #include "runtime/platform.h"
 
 namespace fg {
+namespace {
+
+std::shared_ptr<runtime::Gpu> gpu_for(const CompileOptions& options) {
+  return options.gpu ? options.gpu : runtime::cuda_card();
+}
+
+/// The runtime's errors are the user's to mend.
+template <class Action>
+auto with_gpu_errors(const Action& action) {
+  try {
+    return action();
+  } catch (const runtime::GpuError& error) {
+    throw Error(error.what());
+  }
+}
+
+/// A target that is named needs no card, so any machine can inspect its code.
+ir::Target gpu_target_for(const CompileOptions& options) {
+  if (options.target != "native") return codegen::gpu_target(options.target);
+  return with_gpu_errors([&] { return codegen::gpu_target(gpu_for(options)->properties()); });
+}
+
+}  // namespace
 
 passes::Settings settings_for(const CompileOptions& options, std::string_view triple) {
+  if (options.device == Device::cuda) return {gpu_target_for(options), options.fusion};
   constexpr int most_threads = 1024;
   if (options.threads < 0 || options.threads > most_threads) {
     fail("the number of threads must be from 1 to {}, not {}", most_threads, options.threads);
@@ -28,12 +53,16 @@ std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
   if (options.device == Device::interpreter)
     return make_interpreted(passes::autodiff(graph), bindings);
   const passes::Settings settings = settings_for(options);
-  return codegen::compile(passes::plan(graph, settings), settings.target, bindings);
+  const ir::Module module = passes::plan(graph, settings);
+  if (options.device == Device::cpu) return codegen::compile(module, settings.target, bindings);
+  return with_gpu_errors(
+      [&] { return codegen::compile_for_gpu(module, settings.target, bindings, gpu_for(options)); });
 }
 
 std::unique_ptr<runtime::Executable> make_executable(ir::Module module,
                                                      const runtime::Bindings& bindings,
                                                      const CompileOptions& options) {
+  if (options.device == Device::cuda) fail("kernels that are given as such run on the CPU only");
   const ir::Target target = settings_for(options).target;
   passes::choose_layouts(module, target);
   passes::plan_memory(module);

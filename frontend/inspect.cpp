@@ -105,7 +105,7 @@ std::string show_after(const Subject& subject, std::string_view name) {
   subject.plan([&](const passes::Pass& pass, const passes::Stage& stage, double /*seconds*/) {
     if (pass.name == name) text = passes::to_string(stage);
   });
-  if (text.empty()) fail("the pass {} does not run with fusion off", name);
+  if (text.empty()) fail("the pass {} does not run on this device, or with fusion off", name);
   return text;
 }
 

@@ -14,6 +14,9 @@
 #include "passes/autodiff.h"
 #include "passes/defer_scales.h"
 #include "passes/fold_gathers.h"
+#include "passes/gpu/blocks.h"
+#include "passes/gpu/split_reductions.h"
+#include "passes/gpu/untangle.h"
 #include "passes/in_place.h"
 #include "passes/layout/layout.h"
 #include "passes/lower/lower.h"
@@ -32,10 +35,11 @@ using ir::Graph;
 using ir::Module;
 
 constexpr bool always = false, with_fusion = true;
+constexpr Pass::Targets on_cpu = Pass::Targets::cpu, on_gpu = Pass::Targets::gpu;
 
 constexpr std::array all_passes{
     Pass{"fold-gathers", "multiplies a small table before gathering from it", always,
-         +[](const Graph& g, const Settings&) { return fold_gathers(g); }},
++[](const Graph& g, const Settings&) { return fold_gathers(g); }, on_cpu},
     Pass{"defer-scales", "scales a product instead of its larger factor", always,
          +[](const Graph& g, const Settings&) { return defer_scales(g); }},
     Pass{"autodiff", "expands each grad into ordinary ops", always,
@@ -54,13 +58,21 @@ constexpr std::array all_passes{
          +[](Module& m, const Settings&) { compute_in_place(m); }},
     Pass{
         "tile", "fuses nests in the caches, and shares them among threads", always,
-        +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); }},
+        +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); }, on_cpu},
     Pass{"skip", "skips the blocks that a mask rules out", with_fusion,
-         +[](Module& m, const Settings&) { skip_masked_blocks(m); }},
+         +[](Module& m, const Settings&) { skip_masked_blocks(m); }, on_cpu},
     Pass{"layout", "chooses vector axes and the strides of buffers", always,
-         +[](Module& m, const Settings& s) { choose_layouts(m, s.target); }},
+         +[](Module& m, const Settings& s) { choose_layouts(m, s.target); }, on_cpu},
+    Pass{"untangle", "rewrites nests that would keep a GPU's blocks waiting", always,
+         +[](Module& m, const Settings&) { untangle_nests(m); }, on_gpu},
+    Pass{"split", "cuts long reductions into parts for a GPU's blocks", always,
+         +[](Module& m, const Settings& s) { split_reductions(m, s.target); }, on_gpu},
+    Pass{"blocks", "fuses nests in a GPU's shared memory, and sorts them into launches", always,
+         +[](Module& m, const Settings& s) { map_to_blocks(m, s.target, s.fuse); }, on_gpu},
+    Pass{"rows", "chooses the strides of buffers on a GPU", always,
+         +[](Module& m, const Settings&) { lay_out_rows(m); }, on_gpu},
     Pass{"plan-memory", "lets buffers share bytes", always,
-         +[](Module& m, const Settings&) { plan_memory(m); }},
+         +[](Module& m, const Settings& s) { plan_memory(m, s.target.is_gpu()); }},
 };
 
 template <class Form>
@@ -79,6 +91,10 @@ std::string to_string(const Stage& stage) {
 Stage parse_stage(std::string_view text) {
   if (ir::Lexer(text).peek() == "threads") return ir::parse_module(text);
   return ir::parse_graph(text);
+}
+
+bool Pass::applies(const Settings& settings) const {
+  return (settings.fuse || !is_fusion) && targets != (settings.target.is_gpu() ? on_cpu : on_gpu);
 }
 
 void Pass::run(Stage& stage, const Settings& settings) const {
@@ -108,7 +124,7 @@ Module plan(const Graph& graph, const Settings& settings, const Observer& observ
   using Clock = std::chrono::steady_clock;
   Stage stage = graph;
   for (const Pass& pass : all_passes) {
-    if (pass.is_fusion && !settings.fuse) continue;
+    if (!pass.applies(settings)) continue;
     const Clock::time_point start = Clock::now();
     pass.run(stage, settings);
     if (observer)

@@ -33,6 +33,11 @@ struct Pass {
                ir::Module (*)(const ir::Graph&, const Settings&),
                void (*)(ir::Module&, const Settings&)>
       function;
+  enum class Targets : uint8_t { all, cpu, gpu };
+  Targets targets = Targets::all;
+
+  /// Whether `plan` takes it.
+  bool applies(const Settings& settings) const;
 
   /// Fails if the step is at a stage that the pass does not take.
   void run(Stage& stage, const Settings& settings) const;

@@ -19,8 +19,12 @@ struct Lifetime {
 
 class Lifetimes {
  public:
-  explicit Lifetimes(Module& module) : module_(module), lifetimes_(module.buffers.size()) {
-    for (Kernel& kernel : module.kernels) number(kernel.body);
+  Lifetimes(Module& module, bool side_by_side) : module_(module), lifetimes_(module.buffers.size()) {
+    for (Kernel& kernel : module.kernels) {
+      const int first = now_;
+      number(kernel.body);
+      if (side_by_side) loops_.push_back({&kernel.body, {first, now_ - 1}, true});
+    }
     for (const auto& [body, loop, is_shared] : loops_) {
       for_each_buffer(*body, [&](BufferId& id) { extend_over(id, loop, is_shared); });
     }
@@ -101,9 +105,9 @@ class Arena {
 
 }  // namespace
 
-void plan_memory(Module& module) {
+void plan_memory(Module& module, bool side_by_side) {
   remove_unused_buffers(module);
-  const Lifetimes lifetimes(module);
+  const Lifetimes lifetimes(module, side_by_side);
   std::vector<BufferId> order(module.buffers.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](BufferId id) { return std::pair(lifetimes[id].first, id); });

@@ -40,6 +40,14 @@ if(FUSEGRAD_TRAINING)
   fusegrad_tests(training fusegrad_training)
   fusegrad_tests(models fusegrad_models)
 
+  # The emulator runs a GPU's kernels here, with a fiber for each thread.
+  find_package(Boost REQUIRED COMPONENTS context)
+  find_program(FUSEGRAD_PTXAS ptxas HINTS /usr/local/cuda/bin)
+  fusegrad_tests(gpu test_support fusegrad_models Boost::context LLVMAsmParser)
+  target_include_directories(gpu_tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_definitions(gpu_tests PRIVATE FUSEGRAD_PTXAS="${FUSEGRAD_PTXAS}")
+  set_source_files_properties(gpu/emulated_block.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
   fusegrad_tests(cli fusegrad_training)
   add_dependencies(cli_tests fusegrad_command names custom_model gallery)

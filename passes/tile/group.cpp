@@ -28,8 +28,10 @@ bool Group::extend() {
     before_.push_back(nest);
     return false;
   }
-  bool joins = !blocked && found.axes != 0;
-  if (joins && footprint.contracts && !accumulate_products_ &&
+  const bool fits = insists_ ? found.axes == shared_ && !to_group(found.member, footprint.reduced)
+                             : found.axes != 0;
+  bool joins = !blocked && fits;
+  if (joins && !insists_ && footprint.contracts && !accumulate_products_ &&
       (found.axes & ~to_group(found.member, footprint.reduced)) == 0) {
     turned_away_a_product_ = true;
     joins = false;

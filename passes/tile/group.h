@@ -26,6 +26,13 @@ class Group {
   /// result on every trip. Otherwise it comes afterwards.
   Group(std::span<const Footprint> nests, int first, bool accumulate_products);
 
+  /// From now on a nest joins only if it works tile by tile along all of these axes, which become
+  /// the shared ones. With none, the whole group is one tile.
+  void insist_on(ir::AxisSet axes) {
+    shared_ = axes;
+    insists_ = true;
+  }
+
   /// Takes in the next nest, and returns whether it became a member.
   bool extend();
 
@@ -64,6 +71,7 @@ class Group {
   std::span<const Footprint> nests_;
   int first_, end_;
   bool accumulate_products_;
+  bool insists_ = false;
   bool turned_away_a_product_ = false;
   ir::AxisSet shared_ = 0;
   std::vector<Member> members_;

@@ -53,7 +53,8 @@ Nest accumulate_across_tiles(Module& module, const Nest& nest, int partials, Til
   return head;
 }
 
-/// Makes one axis of a nest run over the current tile of a loop axis.
+}  // namespace
+
 void follow_loop(Module& module, Nest& nest, int axis, int loop, int64_t tile,
                  const std::function<bool(BufferId)>& is_internal) {
   Extent& extent = nest.axes[axis].extent;
@@ -73,8 +74,6 @@ void follow_loop(Module& module, Nest& nest, int axis, int loop, int64_t tile,
     }
   }
 }
-
-}  // namespace
 
 TiledGroup cut_into_tiles(Module& module, std::span<const Nest> nests, const Group& group,
                           const Schedule& schedule, const CostModel& model, int threads,

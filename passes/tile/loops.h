@@ -15,6 +15,10 @@ struct TiledGroup {
   std::vector<ir::Nest> finishes;  // after the loop: the epilogues of accumulating members
 };
 
+/// Makes one axis of a nest run over the current tile of a loop axis.
+void follow_loop(ir::Module& module, ir::Nest& nest, int axis, int loop, int64_t tile,
+                 const std::function<bool(ir::BufferId)>& is_internal);
+
 /// Applies a schedule, inside `depth` enclosing loop axes. Internal buffers shrink to one tile.
 TiledGroup cut_into_tiles(ir::Module& module, std::span<const ir::Nest> nests, const Group& group,
                           const Schedule& schedule, const CostModel& model, int threads, int depth);

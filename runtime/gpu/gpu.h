@@ -21,6 +21,9 @@ class GpuError : public std::runtime_error {
 /// Bytes on the device. The host must not follow the pointer.
 using GpuMemory = std::shared_ptr<std::byte>;
 
+/// An aligned vector load may run this far past a tensor's last element.
+constexpr size_t widest_load = 16;
+
 struct GpuCode {
   std::string name, text;
   int threads = 1;  // of a block

@@ -1,14 +1,6 @@
 #include "runtime/gpu/gpu_mirror.h"
 
-#include <utility>
-
 namespace fg::runtime {
-namespace {
-
-/// An aligned vector load may run past the last element.
-constexpr size_t widest_load = 16;
-
-}  // namespace
 
 GpuMirror& GpuMirror::of(const Memory& memory, const std::shared_ptr<Gpu>& gpu) {
   if (!memory.mirror()) memory.mirror() = std::make_shared<GpuMirror>(gpu, memory.size());

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "codegen/gpu/thread_block.h"
+
+namespace fg::codegen {
+
+/// Emits one thread's part of a nest. Every thread of the block must enter it. A scatter is shared
+/// out among `blocks` consecutive blocks.
+void emit_block_nest(Frame& frame, ThreadBlock& block, const ir::Nest& nest, int blocks);
+
+}  // namespace fg::codegen

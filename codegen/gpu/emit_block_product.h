@@ -1,0 +1,11 @@
+#pragma once
+
+#include "codegen/gpu/thread_block.h"
+#include "codegen/gpu/warp_plan.h"
+
+namespace fg::codegen {
+
+/// Emits a contraction for the tensor cores, with the accuracy of f32.
+void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan);
+
+}  // namespace fg::codegen

@@ -1,0 +1,86 @@
+#include "codegen/gpu/thread_block.h"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+namespace fg::codegen {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+
+constexpr unsigned shared_space = 3;
+
+Value* read_number(Builder& b, intrinsic::ID which, uint32_t limit) {
+  llvm::CallInst* call = b.CreateIntrinsic(which, {}, {});
+  call->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, limit)});
+  return b.CreateZExt(call, b.count_type());
+}
+
+}  // namespace
+
+ThreadBlock::ThreadBlock(Builder& b)
+    : b_(b),
+      thread_(read_number(b, intrinsic::nvvm_read_ptx_sreg_tid_x, ir::block_threads)),
+      block_(read_number(b, intrinsic::nvvm_read_ptx_sreg_ctaid_x, INT32_MAX)) {}
+
+Value* ThreadBlock::shared_memory(int64_t offset) {
+  llvm::Module& module = *b_.GetInsertBlock()->getModule();
+  llvm::GlobalVariable* start = module.getNamedGlobal("fg_shared");
+  if (!start) {
+    start = new llvm::GlobalVariable(module, llvm::ArrayType::get(b_.getInt8Ty(), 0), false,
+                                     llvm::GlobalValue::ExternalLinkage, nullptr, "fg_shared",
+                                     nullptr, llvm::GlobalValue::NotThreadLocal, shared_space);
+    start->setAlignment(llvm::Align(64));
+  }
+  return b_.CreateConstGEP1_64(b_.getInt8Ty(), start, offset);
+}
+
+Value* ThreadBlock::workspace(int64_t bytes) {
+  shared_bytes = std::max(shared_bytes, workspace_start + bytes);
+  return shared_memory(workspace_start);
+}
+
+void ThreadBlock::barrier() { b_.CreateIntrinsic(intrinsic::nvvm_barrier0, {}, {}); }
+
+Value* ThreadBlock::exchange(Value* value, int flipped) {
+  llvm::Type* type = value->getType();
+  if (const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type)) {
+    for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
+      value = b_.CreateInsertElement(value, exchange(b_.CreateExtractElement(value, lane), flipped),
+                                     lane);
+    }
+    return value;
+  }
+  if (type->isIntegerTy(64)) {
+    Value* halves = b_.CreateBitCast(value, llvm::FixedVectorType::get(b_.getInt32Ty(), 2));
+    return b_.CreateBitCast(exchange(halves, flipped), type);
+  }
+  Value* word = b_.CreateIntrinsic(intrinsic::nvvm_shfl_sync_bfly_i32, {},
+                                   {b_.getInt32(~0U), b_.CreateZExtOrBitCast(value, b_.getInt32Ty()),
+                                    b_.getInt32(flipped), b_.getInt32(ir::warp_threads - 1)});
+  return b_.CreateTruncOrBitCast(word, type);
+}
+
+std::array<Value*, 4> ThreadBlock::multiply_tiles(std::array<Value*, 4> left,
+                                                  std::array<Value*, 2> right,
+                                                  std::array<Value*, 4> sums) {
+  llvm::SmallVector<Value*, 10> operands;
+  for (Value* x : llvm::concat<Value*>(left, right))
+    operands.push_back(b_.CreateBitCast(x, b_.getInt32Ty()));
+  operands.append(sums.begin(), sums.end());
+  Value* result = b_.CreateIntrinsic(intrinsic::nvvm_mma_m16n8k8_row_col_tf32, {}, operands);
+  for (unsigned i = 0; i < sums.size(); ++i) sums[i] = b_.CreateExtractValue(result, i);
+  return sums;
+}
+
+void ThreadBlock::take_turn() {
+  auto* type = llvm::FunctionType::get(b_.getVoidTy(), false);
+  b_.CreateCall(llvm::InlineAsm::get(type, "griddepcontrol.wait; griddepcontrol.launch_dependents;",
+                                     "~{memory}", /*hasSideEffects=*/true));
+}
+
+Value* ThreadBlock::nanoseconds() {
+  return b_.CreateIntrinsic(intrinsic::nvvm_read_ptx_sreg_globaltimer, {}, {});
+}
+
+}  // namespace fg::codegen

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+
+#include "codegen/frame.h"
+
+namespace fg::codegen {
+
+/// What the threads of a block can do together. All of the NVPTX that the nests use is here.
+class ThreadBlock {
+ public:
+  explicit ThreadBlock(Builder& b);
+
+  /// This thread's number in its block, and the block's in its launch.
+  Value* thread() const { return thread_; }
+  Value* block() const { return block_; }
+
+  Value* shared_memory(int64_t offset);
+  /// Shared memory for the length of one nest. It starts at `workspace_start`.
+  Value* workspace(int64_t bytes);
+  int64_t workspace_start = 0;
+  int64_t shared_bytes = 0;  // the most that has been asked for
+
+  void barrier();
+  /// The value that the thread with these bits of its number flipped has, within a warp.
+  Value* exchange(Value* value, int flipped);
+  /// A warp's 16 by 8 sums plus a 16 by 8 times an 8 by 8 matrix, whose elements are cut to 11
+  /// significant bits. Each thread brings the part that PTX's mma.m16n8k8 gives it.
+  std::array<Value*, 4> multiply_tiles(std::array<Value*, 4> left, std::array<Value*, 2> right,
+                                       std::array<Value*, 4> sums);
+
+  /// Waits for the kernel before this one to finish, and lets the next one get ready.
+  void take_turn();
+  Value* nanoseconds();
+
+ private:
+  Builder& b_;
+  Value *thread_, *block_;
+};
+
+}  // namespace fg::codegen

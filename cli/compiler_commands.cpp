@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "cli/command.h"
+#include "frontend/backend.h"
 #include "frontend/compare.h"
 #include "frontend/inspect.h"
 #include "frontend/timing.h"
@@ -58,6 +59,8 @@ int bench(const Invocation& in) {
 int opt(const Invocation& in) {
   const std::string& file = in.settings.text("FILE");
   passes::Settings settings{.fuse = in.settings.text("fusion") == "on", .choose_threads = false};
+  if (in.settings.text("device") == "cuda")
+    settings.target = settings_for({.target = "sm_90", .device = Device::cuda}).target;
   settings.target.threads = static_cast<int>(in.settings.integer("threads"));
   const passes::Stage original =
       passes::parse_stage(training::decode_text(training::read_bytes(file), "utf-8", file));
@@ -114,7 +117,10 @@ Command opt_command() {
       .options =
           {option::text("passes", "Names with commas between, as in autodiff,simplify").or_else(""),
            option::flag("check", "Fail unless the result computes what the interpreter does"),
-           option::size("threads", "The threads to plan for").between(1, 1024).or_else(1),
+           option::size("threads", "The threads or multiprocessors to plan for")
+               .between(1, 1024)
+               .or_else(1),
+           option::choice("device", "The kind of machine to plan for", {"cpu", "cuda"}),
            option::choice("fusion", "Whether lower and tile fuse", {"on", "off"})},
       .run = opt};
 }

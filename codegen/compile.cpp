@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "codegen/emit_kernel.h"
-#include "codegen/jit.h"
 #include "codegen/gpu/emit_launch.h"
-#include "codegen/translate.h"
+#include "codegen/jit.h"
 #include "codegen/routines.h"
 #include "codegen/targets.h"
+#include "codegen/translate.h"
 #include "ir/error.h"
 #include "runtime/platform.h"
 #include "runtime/step_runner.h"

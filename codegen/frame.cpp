@@ -35,24 +35,23 @@ std::set<int64_t> Frame::lengths(ir::Extent extent, int64_t scale) const {
   return scaled;
 }
 
-  Value* Frame::trips_of(const ir::LoopAxis& axis) const {
-    return b.CreateUDiv(b.plus(length(axis.extent), axis.tile - 1), b.count(axis.tile));
-  }
+Value* Frame::trips_of(const ir::LoopAxis& axis) const {
+  return b.CreateUDiv(b.plus(length(axis.extent), axis.tile - 1), b.count(axis.tile));
+}
 
-  void Frame::enter_tiles(const ir::Loop& loop, Value* trip) {
-    const size_t first = tiles.size();
-    tiles.resize(first + loop.axes.size());
-    for (int i = static_cast<int>(loop.axes.size()) - 1; i >= 0; --i) {
-      const ir::LoopAxis& axis = loop.axes[i];
-      Tile& tile = tiles[first + i];
-      Value* trips = trips_of(axis);
-      tile.start = b.times(i == 0 ? trip : b.CreateURem(trip, trips), axis.tile);
-      tile.length =
-          b.min(b.count(axis.tile), b.CreateSub(length(axis.extent), tile.start));
-      tile.lengths = pieces_of(lengths(axis.extent), axis.tile);
-      trip = b.CreateUDiv(trip, trips);
-    }
+void Frame::enter_tiles(const ir::Loop& loop, Value* trip) {
+  const size_t first = tiles.size();
+  tiles.resize(first + loop.axes.size());
+  for (int i = static_cast<int>(loop.axes.size()) - 1; i >= 0; --i) {
+    const ir::LoopAxis& axis = loop.axes[i];
+    Tile& tile = tiles[first + i];
+    Value* trips = trips_of(axis);
+    tile.start = b.times(i == 0 ? trip : b.CreateURem(trip, trips), axis.tile);
+    tile.length = b.min(b.count(axis.tile), b.CreateSub(length(axis.extent), tile.start));
+    tile.lengths = pieces_of(lengths(axis.extent), axis.tile);
+    trip = b.CreateUDiv(trip, trips);
   }
+}
 
 void Frame::for_runs(const FlatNest& nest, int axis,
                      llvm::function_ref<void(Value*, Value*)> body) const {

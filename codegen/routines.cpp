@@ -53,7 +53,8 @@ Routines find_routines(const ir::Module& module, bool knows_states) {
 
 const runtime::Memory& memory_of(const ir::Buffer& buffer, const runtime::Bindings& bindings) {
   if (buffer.space == ir::Buffer::Space::input) return bindings.inputs.at(buffer.name);
-  return (buffer.space == ir::Buffer::Space::state ? bindings.states : bindings.outputs).at(buffer.name);
+  return (buffer.space == ir::Buffer::Space::state ? bindings.states : bindings.outputs)
+      .at(buffer.name);
 }
 
 }  // namespace fg::codegen

@@ -55,8 +55,9 @@ std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
   const passes::Settings settings = settings_for(options);
   const ir::Module module = passes::plan(graph, settings);
   if (options.device == Device::cpu) return codegen::compile(module, settings.target, bindings);
-  return with_gpu_errors(
-      [&] { return codegen::compile_for_gpu(module, settings.target, bindings, gpu_for(options)); });
+  return with_gpu_errors([&] {
+    return codegen::compile_for_gpu(module, settings.target, bindings, gpu_for(options));
+  });
 }
 
 std::unique_ptr<runtime::Executable> make_executable(ir::Module module,

@@ -39,7 +39,7 @@ constexpr Pass::Targets on_cpu = Pass::Targets::cpu, on_gpu = Pass::Targets::gpu
 
 constexpr std::array all_passes{
     Pass{"fold-gathers", "multiplies a small table before gathering from it", always,
-+[](const Graph& g, const Settings&) { return fold_gathers(g); }, on_cpu},
+         +[](const Graph& g, const Settings&) { return fold_gathers(g); }, on_cpu},
     Pass{"defer-scales", "scales a product instead of its larger factor", always,
          +[](const Graph& g, const Settings&) { return defer_scales(g); }},
     Pass{"autodiff", "expands each grad into ordinary ops", always,
@@ -56,9 +56,9 @@ constexpr std::array all_passes{
          +[](Module& m, const Settings&) { prune_stores(m); }},
     Pass{"in-place", "writes states and outputs where they live", always,
          +[](Module& m, const Settings&) { compute_in_place(m); }},
-    Pass{
-        "tile", "fuses nests in the caches, and shares them among threads", always,
-        +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); }, on_cpu},
+    Pass{"tile", "fuses nests in the caches, and shares them among threads", always,
+         +[](Module& m, const Settings& s) { tile_nests(m, s.target, {s.fuse, s.choose_threads}); },
+         on_cpu},
     Pass{"skip", "skips the blocks that a mask rules out", with_fusion,
          +[](Module& m, const Settings&) { skip_masked_blocks(m); }, on_cpu},
     Pass{"layout", "chooses vector axes and the strides of buffers", always,

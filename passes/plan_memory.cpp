@@ -19,7 +19,8 @@ struct Lifetime {
 
 class Lifetimes {
  public:
-  Lifetimes(Module& module, bool side_by_side) : module_(module), lifetimes_(module.buffers.size()) {
+  Lifetimes(Module& module, bool side_by_side)
+      : module_(module), lifetimes_(module.buffers.size()) {
     for (Kernel& kernel : module.kernels) {
       const int first = now_;
       number(kernel.body);

@@ -35,8 +35,10 @@ Options machine_options() {
   return {
       option::size("threads", "Threads to use; by default the compiler chooses").between(1, 1024),
       option::choice("fusion", "Off gives each op its own kernel", {"on", "off"}),
-      option::choice("target", "The instruction set", {"native", "avx512", "avx2", "generic", "sm_80", "sm_90"}),
-      option::choice("device", "cuda is an NVIDIA GPU; the interpreter is a slow reference", {"cpu", "cuda", "interpreter"}),
+      option::choice("target", "The instruction set",
+                     {"native", "avx512", "avx2", "generic", "sm_80", "sm_90"}),
+      option::choice("device", "cuda is an NVIDIA GPU; the interpreter is a slow reference",
+                     {"cpu", "cuda", "interpreter"}),
       option::choice("precision", "The type of the arithmetic", {"f32"}),
   };
 }
@@ -47,7 +49,9 @@ CompileOptions compile_options(const Settings& given) {
   return {.fusion = settings.text("fusion") == "on",
           .threads = settings.has("threads") ? static_cast<int>(settings.integer("threads")) : 0,
           .target = settings.text("target"),
-          .device = device == "cpu" ? Device::cpu : device == "cuda" ? Device::cuda : Device::interpreter};
+          .device = device == "cpu"    ? Device::cpu
+                    : device == "cuda" ? Device::cuda
+                                       : Device::interpreter};
 }
 
 Network::Network(Settings settings, std::optional<Checkpoint> start)

@@ -80,7 +80,8 @@ std::unique_ptr<runtime::Executable> compile_for_gpu(const ir::Module& module,
   if (target.cpu > gpu_target(gpu->properties()).cpu)
     fail("this GPU cannot run code for {}", target.cpu);
   runtime::GpuStep step{gpu};
-  step.temporaries = gpu->allocate(module.bytes(ir::Buffer::Space::temporary) + runtime::widest_load);
+  step.temporaries =
+      gpu->allocate(module.bytes(ir::Buffer::Space::temporary) + runtime::widest_load);
   const std::vector<std::byte*> addresses = bind_on_gpu(module, bindings, step);
   const auto [routines, calls] = find_routines(module, /*knows_states=*/true);
   const std::vector<runtime::GpuKernel> kernels = load_routines(routines, target, *gpu);

@@ -34,8 +34,8 @@ class BlockNestEmitter {
     nest_.lanes = adjacent_axis(nest_, parallel | nest_.reduced_axes(), accesses);
     kept_.axes = order_ending_with(nest_, parallel, nest_.lanes);
     reduced_.axes = order_ending_with(nest_, nest_.reduced_axes(), nest_.lanes);
-    along_rows_ = kept_.axes.empty() ||
-                  (nest_.lanes != ir::none && nest_.axes[nest_.lanes].is_reduced());
+    along_rows_ =
+        kept_.axes.empty() || (nest_.lanes != ir::none && nest_.axes[nest_.lanes].is_reduced());
     // Vectors must not leave threads idle that could have shortened the wait.
     const int64_t each = nest_.points(nest_.all_axes()) / (block_threads / 2);
     width_ = widest_vector(frame, nest_, nest_.lanes, accesses, ordered_.axes.empty() ? each : 1);
@@ -72,9 +72,11 @@ class BlockNestEmitter {
   void scatter(int blocks) {
     const int columns = threads_for(kept_.steps(nest_), block_threads);
     const int owners = block_threads / columns;
-    Value* owner = b_.CreateNSWAdd(b_.times(b_.CreateURem(frame_.thread, b_.count(blocks)), owners), high_bits(columns));
+    Value* owner = b_.CreateNSWAdd(b_.times(b_.CreateURem(frame_.thread, b_.count(blocks)), owners),
+                                   high_bits(columns));
     const std::vector<ValueId> effects = nest_.effects(false);
-    const std::vector<ValueId> uses = std::ranges::find_if(nest_.body, &ir::Instruction::writes)->uses();
+    const std::vector<ValueId> uses =
+        std::ranges::find_if(nest_.body, &ir::Instruction::writes)->uses();
     const Deal across{kept_.steps(nest_), low_bits(columns), columns};
     across.run(b_, along(kept_, origin()), [&](Place& column, Value* /*step*/) {
       Deal down{ordered_.steps(nest_), b_.count(0), 1, {uses.begin() + 1, uses.end()}};
@@ -129,15 +131,18 @@ class BlockNestEmitter {
     }
     Deal terms{reduced_.steps(nest_), member, team, inner_loads_};
     terms.fill_pipeline(nest_, width_);
-    terms.run(b_, along(reduced_, {result.point, b_.getTrue()}), [&](Place& place, Value* /*step*/) {
-      for (size_t i = 0; i < sums.size(); ++i) {
-        Value* before = b_.read(sums[i]);
-        Value* after = combine(reductions_[i], before, term_of(reductions_[i], place.point));
-        b_.CreateStore(place.exists == b_.getTrue() ? after : b_.CreateSelect(place.exists, after, before), sums[i]);
-      }
-      place.exists = b_.CreateAnd(place.exists, result.exists);
-      place.perform(b_, nest_.effects(true));
-    });
+    terms.run(
+        b_, along(reduced_, {result.point, b_.getTrue()}), [&](Place& place, Value* /*step*/) {
+          for (size_t i = 0; i < sums.size(); ++i) {
+            Value* before = b_.read(sums[i]);
+            Value* after = combine(reductions_[i], before, term_of(reductions_[i], place.point));
+            b_.CreateStore(
+                place.exists == b_.getTrue() ? after : b_.CreateSelect(place.exists, after, before),
+                sums[i]);
+          }
+          place.exists = b_.CreateAnd(place.exists, result.exists);
+          place.perform(b_, nest_.effects(true));
+        });
     return sums;
   }
 

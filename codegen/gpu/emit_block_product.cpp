@@ -126,8 +126,10 @@ class BlockProductEmitter {
 
   /// This thread's first step in depth for a chunk of a stage.
   Value* first_step(Value* stage, int part) {
-    Value* chunks = b_.times(b_.CreateNSWAdd(b_.times(stage, plan_.depth_warps), depth_warp_), plan_.stage);
-    return b_.plus(b_.CreateNSWAdd(b_.times(chunks, chunk), b_.times(in_quad_, quad)), part * chunk);
+    Value* chunks =
+        b_.times(b_.CreateNSWAdd(b_.times(stage, plan_.depth_warps), depth_warp_), plan_.stage);
+    return b_.plus(b_.CreateNSWAdd(b_.times(chunks, chunk), b_.times(in_quad_, quad)),
+                   part * chunk);
   }
 
   Value* depth_offset(const Side& side, Value* step) {
@@ -173,7 +175,8 @@ class BlockProductEmitter {
         Value* x = fragment[row][step];
         if (may_overrun)
           x = b_.CreateSelect(b_.CreateICmpSLT(first, b_.count(depth_size_ - step)), x, zero());
-        Value* bits = b_.CreateAdd(b_.CreateBitCast(x, b_.getInt32Ty()), b_.getInt32(dropped / 2 + 1));
+        Value* bits =
+            b_.CreateAdd(b_.CreateBitCast(x, b_.getInt32Ty()), b_.getInt32(dropped / 2 + 1));
         parts[0][row][step] = b_.CreateBitCast(b_.CreateAnd(bits, ~dropped), b_.getFloatTy());
         parts[1][row][step] = b_.CreateFSub(x, parts[0][row][step]);
       }
@@ -232,7 +235,8 @@ class BlockProductEmitter {
     std::vector<llvm::AllocaInst*> held;
     for (Value** element : elements_of(current)) held.push_back(b_.variable(*element));
     const auto take_held = [&] {
-      for (const auto& [element, slot] : llvm::zip(elements_of(current), held)) *element = b_.read(slot);
+      for (const auto& [element, slot] : llvm::zip(elements_of(current), held))
+        *element = b_.read(slot);
     };
     b_.loop(b_.count(0), b_.count(stages_ - 1), 1, [&](Value* stage) {
       take_held();
@@ -279,10 +283,13 @@ class BlockProductEmitter {
 
   /// The epilogue of a pass, whose own loads need not wait for `make_sums`.
   void finish(const Place& matrix, Builder::Body make_sums) {
-    const auto used = [&](const Side& side) { return std::min<int64_t>(side.rows(), nest_.points(side.axes)); };
+    const auto used = [&](const Side& side) {
+      return std::min<int64_t>(side.rows(), nest_.points(side.axes));
+    };
     const Side &minor = sides_[minor_], &major = sides_[1 - minor_];
-    const int width = widest_vector(frame_, nest_, minor.order.back() == nest_.lanes ? nest_.lanes : ir::none,
-                                    accesses_, used(minor) * used(major) / (ir::block_threads / 2));
+    const int width =
+        widest_vector(frame_, nest_, minor.order.back() == nest_.lanes ? nest_.lanes : ir::none,
+                      accesses_, used(minor) * used(major) / (ir::block_threads / 2));
     const int64_t across = used(minor) / width;
     const auto line_of = [&](Value* step) { return b_.CreateUDiv(step, b_.count(across)); };
     const auto vector_of = [&](Value* step) { return b_.CreateURem(step, b_.count(across)); };
@@ -300,7 +307,8 @@ class BlockProductEmitter {
       place = Sweep{major.order}.move(frame_, nest_, place, b_.CreateNSWAdd(major.start, line),
                                       major.passes * used(major));
       Value* vector = b_.CreateNSWAdd(b_.CreateUDiv(minor.start, b_.count(width)), vector_of(step));
-      return Sweep{minor.order, width, true}.move(frame_, nest_, place, vector, minor.passes * across);
+      return Sweep{minor.order, width, true}.move(frame_, nest_, place, vector,
+                                                  minor.passes * across);
     };
     const auto visit = [&](Place& place, Value* step) {
       std::array<Value*, 2> rows{};

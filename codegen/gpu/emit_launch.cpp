@@ -26,7 +26,8 @@ bool is_small(const ir::Module& kernel) {
     ir::for_each_nest(loop.body, [&](const ir::Nest& nest) {
       small &= nest.points(nest.all_axes()) < limit;
       for (const ir::Instruction& instruction : nest.body) {
-        for (const ir::Affine& position : instruction.index) small &= std::abs(position.constant) < limit;
+        for (const ir::Affine& position : instruction.index)
+          small &= std::abs(position.constant) < limit;
       }
     });
   }
@@ -36,7 +37,8 @@ bool is_small(const ir::Module& kernel) {
 llvm::Function* declare_launch(llvm::Module& into, const std::string& name, size_t parameters) {
   llvm::LLVMContext& context = into.getContext();
   if (parameters > most_parameters)
-    fail("one operation uses {} tensors, but a GPU kernel takes {}", parameters - 2, most_parameters - 2);
+    fail("one operation uses {} tensors, but a GPU kernel takes {}", parameters - 2,
+         most_parameters - 2);
   const std::vector<llvm::Type*> types(parameters, llvm::PointerType::get(context, global_space));
   auto* function =
       llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
@@ -46,9 +48,9 @@ llvm::Function* declare_launch(llvm::Module& into, const std::string& name, size
   const auto annotate = [&](const char* key, int value) {
     auto* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
     into.getOrInsertNamedMetadata("nvvm.annotations")
-        ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function),
-                                                 llvm::MDString::get(context, key),
-                                                 llvm::ValueAsMetadata::get(number)}));
+        ->addOperand(llvm::MDNode::get(
+            context, {llvm::ValueAsMetadata::get(function), llvm::MDString::get(context, key),
+                      llvm::ValueAsMetadata::get(number)}));
   };
   annotate("kernel", 1);
   annotate("maxntidx", ir::block_threads);
@@ -63,15 +65,16 @@ class LaunchEmitter {
       : b_(b), block_(b), frame_{b, target, kernel.buffers} {
     llvm::Argument* argument = function.arg_begin();
     for (const ir::Buffer& buffer : kernel.buffers) {
-      frame_.addresses.push_back(buffer.space == Space::scratch ? block_.shared_memory(buffer.offset)
-                                                                : argument++);
+      frame_.addresses.push_back(
+          buffer.space == Space::scratch ? block_.shared_memory(buffer.offset) : argument++);
     }
     fault_ = argument++;
     clock_ = argument;
     frame_.vectors_are_aligned = true;
     frame_.note_fault = [this](Value* id, int64_t bound) {
       Value* fault = b_.CreateOr(b_.CreateZExt(id, b_.getInt64Ty()), bound << 32);
-      b_.CreateAtomicRMW(llvm::AtomicRMWInst::UMax, fault_, fault, {}, llvm::AtomicOrdering::Monotonic);
+      b_.CreateAtomicRMW(llvm::AtomicRMWInst::UMax, fault_, fault, {},
+                         llvm::AtomicOrdering::Monotonic);
     };
   }
 
@@ -92,7 +95,8 @@ class LaunchEmitter {
     if (tasks.size() == 1) return emit_task(loop, first);
     b_.when(
         b_.CreateICmpSLT(block_.block(), b_.count(first + loop.threads)),
-        [&] { emit_task(loop, first); }, [&] { emit_tasks(tasks.subspan(1), first + loop.threads); });
+        [&] { emit_task(loop, first); },
+        [&] { emit_tasks(tasks.subspan(1), first + loop.threads); });
   }
 
   void emit_task(const ir::Loop& loop, int first) {

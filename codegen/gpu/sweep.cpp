@@ -39,7 +39,8 @@ Place Sweep::move(Frame& frame, const FlatNest& nest, Place place, Value* step,
     Value* size = b.count(extent.size / unit);
     Value* position = b.times(axis == axes.front() ? step : b.CreateURem(step, size), unit);
     step = b.CreateUDiv(step, size);
-    if (extent.loop != ir::none) keep_below(position, frame.length(extent, nest.scales[axis]), unit);
+    if (extent.loop != ir::none)
+      keep_below(position, frame.length(extent, nest.scales[axis]), unit);
     place.point = fills_lanes && unit > 1 ? place.point.at_lanes(position, unit)
                                           : place.point.at(axis, position);
   }
@@ -101,7 +102,8 @@ int widest_vector(const Frame& frame, const FlatNest& nest, int axis,
 
 void Deal::fill_pipeline(const FlatNest& nest, int width) {
   int instructions = 1;
-  for (const ir::Instruction& instruction : nest.body) instructions += ir::info(instruction.op).cost;
+  for (const ir::Instruction& instruction : nest.body)
+    instructions += ir::info(instruction.op).cost;
   const auto most = std::clamp<int64_t>(
       std::min<int64_t>(most_loaded_registers / (width * std::max<int64_t>(1, loads.size())),
                         most_unrolled_instructions / (width * instructions)),

@@ -55,9 +55,10 @@ Value* ThreadBlock::exchange(Value* value, int flipped) {
     Value* halves = b_.CreateBitCast(value, llvm::FixedVectorType::get(b_.getInt32Ty(), 2));
     return b_.CreateBitCast(exchange(halves, flipped), type);
   }
-  Value* word = b_.CreateIntrinsic(intrinsic::nvvm_shfl_sync_bfly_i32, {},
-                                   {b_.getInt32(~0U), b_.CreateZExtOrBitCast(value, b_.getInt32Ty()),
-                                    b_.getInt32(flipped), b_.getInt32(ir::warp_threads - 1)});
+  Value* word =
+      b_.CreateIntrinsic(intrinsic::nvvm_shfl_sync_bfly_i32, {},
+                         {b_.getInt32(~0U), b_.CreateZExtOrBitCast(value, b_.getInt32Ty()),
+                          b_.getInt32(flipped), b_.getInt32(ir::warp_threads - 1)});
   return b_.CreateTruncOrBitCast(word, type);
 }
 

@@ -69,7 +69,8 @@ std::optional<WarpPlan> plan_warps(const FlatNest& nest) {
   }
   std::array<WarpPlan::Side, 2> sides;
   for (int side = 0; side < 2; ++side) {
-    const ir::ValueId factor = nest[product].operands[side], other = nest[product].operands[1 - side];
+    const ir::ValueId factor = nest[product].operands[side],
+                      other = nest[product].operands[1 - side];
     sides[side] = {factor, nest.varies[factor] & ~nest.varies[other] & nest.kept_axes()};
     const auto jumps = [&](int axis) { return nest.jumps_along(factor, axis); };
     if (!sides[side].axes || std::ranges::any_of(nest.loop_order(nest.reduced_axes()), jumps))

@@ -57,7 +57,9 @@ double BlockCost::cycles(double blocks, const Target& target) const {
 }
 
 NestCost::NestCost(const Nest& nest)
-    : parallel_(nest.axes_of(Axis::Kind::parallel)), kept_(nest.kept_axes()), reduced_(nest.reduced_axes()) {
+    : parallel_(nest.axes_of(Axis::Kind::parallel)),
+      kept_(nest.kept_axes()),
+      reduced_(nest.reduced_axes()) {
   for (const Axis& axis : nest.axes) sizes_.push_back(axis.extent.size);
   const Effort effort = effort_of(nest);
   inner_ = effort.inner;
@@ -104,7 +106,8 @@ BlockCost NestCost::of(const TileShape& tile, const std::function<bool(BufferId)
   }
   const double results = points_of(tile, kept_);
   const double points = is_product ? results : results * points_of(tile, reduced_);
-  BlockCost cost{nest_setup + (inner_ * points + epilogue_ * results) / instructions_a_cycle + bytes / bytes_a_cycle,
+  BlockCost cost{nest_setup + (inner_ * points + epilogue_ * results) / instructions_a_cycle +
+                     bytes / bytes_a_cycle,
                  nest_start * (reduced_ ? 2 : 1) + load * std::ceil(points / points_in_flight)};
   cost.waiting += far_load * (points_of(tile, kept_ & ~parallel_) - 1);  // ordered points
   if (is_product) cost += of_product(tile, factor_bytes);
@@ -145,9 +148,8 @@ NestCost::Alone NestCost::alone(const Target& target) const {
     best = {tile, cycles};
   };
   for_smaller_tiles(sizes_, parallel_ & ~rows_ & ~columns, [&](const TileShape& matrices) {
-    for_smaller_tiles(matrices, rows_, [&](const TileShape& rows) {
-      for_smaller_tiles(rows, columns, consider);
-    });
+    for_smaller_tiles(matrices, rows_,
+                      [&](const TileShape& rows) { for_smaller_tiles(rows, columns, consider); });
   });
   return best;
 }

@@ -18,7 +18,8 @@ class BlockMapper {
       : module_(module), nests_(nests), target_(target), counts_(module.buffers.size()) {
     for (const Nest& nest : nests) {
       for (const Instruction& access : nest.body) {
-        if (access.buffer != none) ++(access.writes() ? counts_[access.buffer].writes : counts_[access.buffer].loads);
+        if (access.buffer != none)
+          ++(access.writes() ? counts_[access.buffer].writes : counts_[access.buffer].loads);
       }
     }
   }
@@ -34,12 +35,14 @@ class BlockMapper {
     Loop loop{.sharing = Loop::Sharing::blocked};
     for (const auto& [axis, own] : task.axes) {
       for (size_t i = 0; i < trip.size(); ++i)
-        follow_loop(module_, trip[i], own[i], static_cast<int>(loop.axes.size()), axis.tile, is_scratch);
+        follow_loop(module_, trip[i], own[i], static_cast<int>(loop.axes.size()), axis.tile,
+                    is_scratch);
       loop.axes.push_back(axis);
       loop.threads *= static_cast<int>(axis.trips());
     }
     if (loop.axes.empty()) loop.axes.emplace_back();
-    if (const AxisSet ordered = trip[0].axes_of(Axis::Kind::ordered); trip.size() == 1 && trip[0].points(ordered) > 1) {
+    if (const AxisSet ordered = trip[0].axes_of(Axis::Kind::ordered);
+        trip.size() == 1 && trip[0].points(ordered) > 1) {
       loop.threads = static_cast<int>(std::clamp<int64_t>(
           trip[0].points(trip[0].all_axes()) / block_threads, 1, target_.threads));
     }
@@ -76,7 +79,8 @@ class BlockMapper {
         const auto during = std::span(taken).subspan(writer, last - writer + 1);
         if (loads.empty() || std::ranges::max(during) + bytes > target_.l1) continue;
         for (int64_t& total : during) total += bytes;
-        const bool is_private = !module_.buffers[store.buffer].is_external() && std::ssize(loads) == counts_[store.buffer].loads;
+        const bool is_private = !module_.buffers[store.buffer].is_external() &&
+                                std::ssize(loads) == counts_[store.buffer].loads;
         store.buffer = module_.add({Buffer::Space::scratch, module_.buffers[store.buffer].type});
         for (Instruction* load : loads) load->buffer = store.buffer;
         (is_private ? trip[writer].body[value] : trip[writer].body.emplace_back()) = store;
@@ -115,7 +119,7 @@ void map_to_blocks(Module& module, const Target& target, bool fuse) {
   BlockMapper mapper(module, nests, target);
   for (const std::vector<const Task*>& launch : launches) {
     Kernel& kernel = module.kernels.emplace_back();
-    kernel.reason = !fuse                          ? "fusion is off"
+    kernel.reason = !fuse                         ? "fusion is off"
                     : &launch == &launches.back() ? "nothing follows"
                                                   : "what follows needs other blocks' results";
     for (const Task* task : launch) {

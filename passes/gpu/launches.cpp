@@ -33,8 +33,8 @@ std::vector<std::vector<const Task*>> sort_into_launches(const Module& module,
       std::ranges::copy(footprints[nest].touches, std::back_inserter(touches[task]));
   }
   // Large temporaries are made no earlier than they are needed.
-  const std::vector<int> levels =
-      find_levels(touches, [&](size_t task) { return makes_large_temporary(module, touches[task]); });
+  const std::vector<int> levels = find_levels(
+      touches, [&](size_t task) { return makes_large_temporary(module, touches[task]); });
   std::vector<size_t> order(tasks.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t task) {

@@ -13,7 +13,8 @@ class Levels {
     int level = 0;
     for (const Touch& touch : touches) {
       for (const auto& [way, above] : above_[touch.buffer]) {
-        if (touch.conflicts_with({touch.buffer, way.first, way.second})) level = std::max(level, above);
+        if (touch.conflicts_with({touch.buffer, way.first, way.second}))
+          level = std::max(level, above);
       }
     }
     return level;

@@ -79,8 +79,8 @@ int64_t best_part_length(const Nest& nest, int axis, const Target& target) {
     if (length >= size) continue;
     Module unused;
     const std::vector<Nest> nests = split_in_parts(unused, nest, axis, length);
-    const double cycles =
-        NestCost(nests.front()).alone(target).cycles + launch_cycles + NestCost(nests.back()).alone(target).cycles;
+    const double cycles = NestCost(nests.front()).alone(target).cycles + launch_cycles +
+                          NestCost(nests.back()).alone(target).cycles;
     if (cycles < best_cycles) {
       best = length;
       best_cycles = cycles;

@@ -49,7 +49,10 @@ class TaskChooser {
  public:
   TaskChooser(std::span<const Nest> nests, std::span<const Footprint> footprints,
               const Target& target)
-      : footprints_(footprints), target_(target), launches_(launch_costs(footprints)), cuts_(nests.size() + 1) {
+      : footprints_(footprints),
+        target_(target),
+        launches_(launch_costs(footprints)),
+        cuts_(nests.size() + 1) {
     for (const Nest& nest : nests) alone_.push_back(costs_.emplace_back(nest).alone(target));
   }
 
@@ -92,7 +95,8 @@ class TaskChooser {
     if (!axes) return {{}};
     const int last = std::bit_width(axes) - 1;
     double outer = 1;
-    for (int axis = 0; axis < last; ++axis) outer *= axes & axis_bit(axis) ? group.extent(axis).size : 1;
+    for (int axis = 0; axis < last; ++axis)
+      outer *= axes & axis_bit(axis) ? group.extent(axis).size : 1;
     std::vector<Candidate> candidates;
     const int64_t size = group.extent(last).size;
     for (int64_t tile = 1; tile < size; tile *= 2)
@@ -117,7 +121,8 @@ class TaskChooser {
         }
       }
       double others = 0;
-      for (const Member& member : group.members()) others = std::max(others, launches_[member.nest]);
+      for (const Member& member : group.members())
+        others = std::max(others, launches_[member.nest]);
       for (const int nest : group.before()) others += cycles_alone(nest);
       for (const int nest : group.after()) others += cycles_alone(nest);
       for (const auto& [slicing, blocks, block] : candidates)

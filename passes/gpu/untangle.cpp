@@ -85,7 +85,8 @@ Nest peel(Nest& nest, const std::vector<ValueId>& stores) {
 /// Whether the nest makes temporary scalars from inputs and states alone.
 bool makes_first_scalars(const Module& module, const Nest& nest) {
   return nest.rank() == 0 && std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
-           if (instruction.buffer == none) return !instruction.is_check() && !instruction.is_reduce();
+           if (instruction.buffer == none)
+             return !instruction.is_check() && !instruction.is_reduce();
            const Buffer& buffer = module.buffers[instruction.buffer];
            if (instruction.is_load()) return buffer.space < Buffer::Space::output;
            return instruction.kind == Instruction::Kind::store && buffer.type.shape.empty() &&
@@ -104,7 +105,8 @@ void move_scalars_into_checks(const Module& module, std::vector<Nest>& nests) {
       for (ValueId value = 0; value < nest.size(); ++value) {
         if (const auto maker = makers.find(nest[value].buffer);
             maker != makers.end() && nest[value].is_load() && !nest.is_factor(value)) {
-          copier.replace(value, ValueCopier(*maker->second.first, whole).copy(maker->second.second));
+          copier.replace(value,
+                         ValueCopier(*maker->second.first, whole).copy(maker->second.second));
         }
         copier.copy(value);
       }
@@ -118,7 +120,9 @@ void move_scalars_into_checks(const Module& module, std::vector<Nest>& nests) {
     }
   }
   for (Nest& nest : nests) {
-    const auto is_needed = [&](const Instruction& i) { return i.writes() && loaded.contains(i.buffer); };
+    const auto is_needed = [&](const Instruction& i) {
+      return i.writes() && loaded.contains(i.buffer);
+    };
     if (makes_first_scalars(module, nest) && std::ranges::none_of(nest.body, is_needed)) nest = {};
   }
 }

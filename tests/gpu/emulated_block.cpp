@@ -59,7 +59,9 @@ fiber start_lane(fiber&& scheduler) {
 
 /// Factors lose their low 13 bits, and sums are rounded toward zero, as on the tensor cores.
 void multiply(std::span<Lane> warp) {
-  const auto cut = [](float x) { return std::bit_cast<float>(std::bit_cast<uint32_t>(x) & ~0x1fffU); };
+  const auto cut = [](float x) {
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(x) & ~0x1fffU);
+  };
   double left[16][8], right[8][8];
   for (int lane = 0; lane < warp_threads; ++lane) {
     const float* own = warp[lane].operands;
@@ -70,7 +72,8 @@ void multiply(std::span<Lane> warp) {
     for (int i = 0; i < 4; ++i) {
       float& result = warp[lane].operands[6 + i];
       double sum = result;
-      for (int k = 0; k < 8; ++k) sum += left[lane / 4 + i / 2 * 8][k] * right[lane % 4 * 2 + i % 2][k];
+      for (int k = 0; k < 8; ++k)
+        sum += left[lane / 4 + i / 2 * 8][k] * right[lane % 4 * 2 + i % 2][k];
       result = static_cast<float>(sum);
       if (std::abs(result) > std::abs(sum)) result = std::nextafter(result, 0.0F);
     }

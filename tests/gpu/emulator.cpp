@@ -77,13 +77,15 @@ void adapt_to_host(llvm::Module& module, llvm::Function& kernel) {
   kernel.addFnAttr(llvm::Attribute::OptimizeNone);  // compiling takes longer than running
 
   Builder b(module.getContext());
-  auto* entry = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, false),
-                                       llvm::Function::ExternalLinkage, "entry", module);
+  auto* entry =
+      llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, false),
+                             llvm::Function::ExternalLinkage, "entry", module);
   b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
   std::vector<Value*> arguments;
   for (const llvm::Argument& parameter : kernel.args()) {
-    arguments.push_back(b.CreateLoad(
-        parameter.getType(), b.CreateConstGEP1_64(b.getPtrTy(), entry->getArg(0), arguments.size())));
+    arguments.push_back(
+        b.CreateLoad(parameter.getType(),
+                     b.CreateConstGEP1_64(b.getPtrTy(), entry->getArg(0), arguments.size())));
   }
   b.CreateCall(&kernel, arguments);
   b.CreateRetVoid();
@@ -120,7 +122,8 @@ runtime::GpuKernel Emulator::load(const runtime::GpuCode& code) {
   module->setDataLayout(host->getDataLayout());
   adapt_to_host(*module, *module->getFunction(code.name));
   const auto kernel = std::make_shared<EmulatedKernel>();
-  kernel->entry = reinterpret_cast<emulated::Thread*>(kernel->jit.link(backend.object(*module), "entry"));
+  kernel->entry =
+      reinterpret_cast<emulated::Thread*>(kernel->jit.link(backend.object(*module), "entry"));
   kernel->shared_bytes = code.shared_bytes;
   return kernel;
 }

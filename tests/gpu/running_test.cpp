@@ -42,7 +42,8 @@ class OnGpu : public ::testing::TestWithParam<bool> {
   }
 
   std::optional<std::string> difference(const Outputs& outputs, double tolerance = 2e-4) const {
-    return difference(outputs[0].tensor.graph().lower(outputs), {.steps = 1, .tolerance = tolerance});
+    return difference(outputs[0].tensor.graph().lower(outputs),
+                      {.steps = 1, .tolerance = tolerance});
   }
 
   Tensor input(const Shape& shape, DType dtype = f32) {
@@ -66,13 +67,15 @@ TEST_P(OnGpu, RandomProgramsEqualTheInterpreter) {
     if (!fails(graph)) continue;
     const ir::Graph small = shrink(graph, fails);
     FAIL() << "seed " << seed << ": " << difference(small, {seed}).value_or("it failed only once")
-           << "\n" << ir::to_string(small);
+           << "\n"
+           << ir::to_string(small);
   }
 }
 
 TEST_P(OnGpu, ProductsHaveTheAccuracyOfFloats) {
   constexpr double tolerance = 5e-7;  // a single product in tf32 would be off by 3e-4
-  const std::vector<Shape> sizes{{64, 128, 96}, {33, 27, 50}, {5, 70, 1001}, {130, 9, 7}, {8, 16, 6000}};
+  const std::vector<Shape> sizes{
+      {64, 128, 96}, {33, 27, 50}, {5, 70, 1001}, {130, 9, 7}, {8, 16, 6000}};
   for (const Shape& size : sizes) {
     const int64_t m = size[0], n = size[1], k = size[2];
     g = Graph();
@@ -87,19 +90,24 @@ TEST_P(OnGpu, ReductionsOfEveryShapeEqualTheInterpreter) {
   for (const Shape& shape : std::vector<Shape>{{3, 40'001}, {20'000, 12}, {300, 260}, {7, 5}}) {
     g = Graph();
     const Tensor x = input(shape), n = input(shape, i32);
-    EXPECT_EQ(difference({{"rows", softmax(x)}, {"columns", sum(x, {0})}, {"all", amax(x)},
+    EXPECT_EQ(difference({{"rows", softmax(x)},
+                          {"columns", sum(x, {0})},
+                          {"all", amax(x)},
                           {"counts", sum(n.to(i64), {0})}}),
-              std::nullopt) << ir::to_string(shape);
+              std::nullopt)
+        << ir::to_string(shape);
   }
 }
 
 TEST_P(OnGpu, ScattersKeepTheirOrder) {
   for (const int64_t rows : {5, 3000}) {
     g = Graph();
-    const Tensor table = input({rows, 40}), ids = input({20, 10}, i32), values = input({20, 10, 40});
+    const Tensor table = input({rows, 40}), ids = input({20, 10}, i32),
+                 values = input({20, 10, 40});
     EXPECT_EQ(difference({{"added", index_add(table, 0, ids, values)},
                           {"set", index_copy(table, 0, ids, values)}}),
-              std::nullopt) << rows;
+              std::nullopt)
+        << rows;
   }
 }
 
@@ -115,7 +123,8 @@ TEST_P(OnGpu, ModelsTrainAsInTheInterpreter) {
   const std::vector<std::pair<Model, Settings>> cases{
       {models::mlp(), {{"batch", 32}, {"hidden", 200}}},
       {models::mlp(), {{"batch", 19}, {"hidden", 33}, {"vocabulary", 2001}, {"clip", 0.1}}},
-      {models::gpt(), {{"batch", 3}, {"context", 20}, {"embedding", 32}, {"layers", 1}, {"heads", 2}}}};
+      {models::gpt(),
+       {{"batch", 3}, {"context", 20}, {"embedding", 32}, {"layers", 1}, {"heads", 2}}}};
   for (auto [model, settings] : cases) {
     settings.update({{"optimizer", "sgd"}, {"lr", 0.5}, {"warmup", 0}});
     EXPECT_THAT(trained(model, settings, options),

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "models/models.h"
 #include "training/recipe.h"
 

@@ -1,0 +1,56 @@
+// NVIDIA's assembler is the judge of PTX. These tests skip where it is not installed.
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "frontend/inspect.h"
+#include "tests/gpu/steps.h"
+#include "tests/scratch_folder.h"
+
+namespace fg::testing {
+namespace {
+
+class Assembler : public ::testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(FUSEGRAD_PTXAS)) GTEST_SKIP() << "ptxas is not installed";
+  }
+
+  /// All that ptxas has to say, which is nothing if it is content.
+  static std::string complaints(const Outputs& step) {
+    const ScratchFolder folder;
+    const std::string ptx =
+        inspect(step, "assembly", {.target = GetParam(), .device = Device::cuda});
+    const std::string file = folder.write("step.ptx", ptx).string();
+    const int status = std::system(fmt::format("'{0}' -arch {1} -o '{2}.cubin' "
+                                               "'{2}' > '{2}.log' 2>&1",
+                                               FUSEGRAD_PTXAS, GetParam(), file)
+                                       .c_str());
+    std::stringstream log;
+    log << std::ifstream(file + ".log").rdbuf();
+    return (status == 0 ? "" : "it failed: ") + log.str();
+  }
+};
+
+TEST_P(Assembler, TakesEachModel) {
+  EXPECT_EQ(complaints(step_of(models::bigram(), {})), "");
+  EXPECT_EQ(
+      complaints(step_of(models::mlp(), {{"vocabulary", 17907}, {"batch", 128}, {"clip", 1.0}})),
+      "");
+  EXPECT_EQ(complaints(step_of(models::gpt(), {{"batch", 4},
+                                               {"context", 128},
+                                               {"embedding", 512},
+                                               {"layers", 1},
+                                               {"heads", 8},
+                                               {"dropout", 0.1}})),
+            "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpu, Assembler, ::testing::Values("sm_80", "sm_90"),
+                         [](const auto& info) { return info.param; });
+
+}  // namespace
+}  // namespace fg::testing

@@ -22,10 +22,14 @@ class KernelVerifier {
                                   [](int64_t s) { return s >= 1 && s <= max_elements; }),
               "a stride is out of range");
     }
-    for (kernel_ = 0; kernel_ < module_.kernels.size(); ++kernel_) {
-      for (const bool last_tiles : {false, true}) {
-        last_tiles_ = last_tiles;
-        check_block(module_.kernels[kernel_].body);
+    for (size_t kernel = 0; kernel < module_.kernels.size(); ++kernel) {
+      try {
+        for (const bool last_tiles : {false, true}) {
+          last_tiles_ = last_tiles;
+          check_block(module_.kernels[kernel].body);
+        }
+      } catch (const Error& error) {
+        fail("kernel {}: {}", kernel, error.what());
       }
     }
   }
@@ -35,8 +39,8 @@ class KernelVerifier {
     int64_t start, length;
   };
 
-  void require(bool holds, std::string_view rule) const {
-    if (!holds) fail("kernel {}: {}", kernel_, rule);
+  static void require(bool holds, std::string_view rule) {
+    if (!holds) fail("{}", rule);
   }
 
   const Buffer& buffer(BufferId id) const {
@@ -108,13 +112,14 @@ class KernelVerifier {
       check_index(nest, instruction);
     }
     const std::vector<AxisSet> variation = nest.variation();
+    const ValueId product = nest.contraction();
     for (ValueId value = 0; value < nest.size(); ++value) {
       const bool is_inner = variation[value] & nest.reduced_axes();
       require(!is_inner || !after_reduction[value], "a reduction is used before it is complete");
-      require(
-          nest.contraction() == none ||
-              (nest.is_factor(value) ? nest[value].is_load() : !(is_inner && nest[value].writes())),
-          "a contraction's inner loop does more than load its factors");
+      if (product == none || value == product) continue;
+      const bool is_inner_work = nest[value].is_reduce() || (is_inner && nest[value].writes());
+      require(nest.is_factor(value) ? nest[value].is_load() : !is_inner_work,
+              "a contraction's inner loop does more than load its factors");
     }
   }
 
@@ -191,7 +196,6 @@ class KernelVerifier {
   }
 
   const Module& module_;
-  size_t kernel_ = 0;
   bool last_tiles_ = false;
   int sharers_ = 0;  // the threads of the enclosing shared loop, if there is one
   std::vector<Tile> tiles_;

@@ -53,11 +53,11 @@ class Hosted : public runtime::Executable {
          const CompileOptions& options)
       : machine_(std::move(machine)) {
     for (const ir::Node& node : graph.nodes) {
-      if (node.op == ir::Op::input) add("step_" + node.text, bindings.inputs.at(node.text), node);
-      if (node.op == ir::Op::state) add("state_" + node.text, bindings.states.at(node.text), node);
+      if (node.op == ir::Op::input) add("step_" + node.text, bindings.inputs.at(node.text).data(), node);
+      if (node.op == ir::Op::state) add("state_" + node.text, bindings.states.at(node.text).data(), node);
     }
     for (const auto& [name, value] : graph.outputs) {
-      add("step_" + name, bindings.outputs.at(name), graph[value]);
+      add("step_" + name, bindings.outputs.at(name).data(), graph[value]);
     }
     tensors_.push_back(std::as_writable_bytes(std::span(&fault_, 1)));
     export_c({{"step", graph, Weights()}}, folder_.path(),
@@ -143,13 +143,13 @@ TEST(Export, GivesTheBitsOfTheJit) {
     const Outputs outputs = minimize(awkward_transformer(g).front().tensor, AdamW{.lr = 0.01});
     Program jit = compile(outputs, {.threads = threads});
     const Array ids = eval(g.iota({3, 19}, 1)), next = eval(g.iota({3, 19}, 0));
-    runtime::Bindings bindings{{{"ids", ids.bytes().data()}, {"next", next.bytes().data()}}};
+    runtime::Bindings bindings{{{"ids", ids.memory()}, {"next", next.memory()}}};
     std::map<std::string, Array> states;
     for (const std::string& name : g.weights().names()) {
-      bindings.states[name] = (states[name] = g.weights()[name].clone()).bytes().data();
+      bindings.states[name] = (states[name] = g.weights()[name].clone()).memory();
     }
     const Array loss(Type{}), rate(Type{});
-    bindings.outputs = {{"loss", loss.bytes().data()}, {"lr", rate.bytes().data()}};
+    bindings.outputs = {{"loss", loss.memory()}, {"lr", rate.memory()}};
     Hosted hosted(jit.graph(), bindings, threads == 1 ? this_machine : with_runtime, jit.options());
 
     jit.feed("ids", ids);

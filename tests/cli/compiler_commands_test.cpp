@@ -18,7 +18,8 @@ const std::string small_mlp = " mlp --context 3 --embedding 10 --hidden 200 --ba
 
 TEST_F(CompilerCommands, BenchReportsBothStepsAndEachKernel) {
   const Record fused = report("bench" + small_mlp + "--seconds 0");
-  EXPECT_DOUBLE_EQ(fused.real("ratio"), fused.real("unfused_seconds") / fused.real("fused_seconds"));
+  EXPECT_DOUBLE_EQ(fused.real("ratio"),
+                   fused.real("unfused_seconds") / fused.real("fused_seconds"));
   std::string ops;
   for (const Value& kernel : fused.list("kernels")) {
     ops += kernel.as<Record>().text("ops");
@@ -34,8 +35,8 @@ TEST_F(CompilerCommands, BenchReportsBothStepsAndEachKernel) {
 
 TEST_F(CompilerCommands, InspectShowsEveryStage) {
   const std::map<std::string, std::string> marks{
-      {"groups", "ended because"}, {"summary", "11897"},   {"graph", "= grad "},
-      {"gradients", "= contract"}, {"kernels", " lanes"},  {"llvm", "define void @fg_"},
+      {"groups", "ended because"}, {"summary", "11897"},    {"graph", "= grad "},
+      {"gradients", "= contract"}, {"kernels", " lanes"},   {"llvm", "define void @fg_"},
       {"assembly", "\nfg_"},       {"dot", "digraph step"}, {"passes", "plan-memory"}};
   const std::string command = "inspect" + small_mlp + "--stage ";
   for (const std::string& stage : inspection_stages()) {
@@ -55,7 +56,8 @@ TEST_F(CompilerCommands, GraphvizDrawsAnyNameAsText) {
   if (run("-V").status != 0) GTEST_SKIP() << "Graphviz is not installed";
   const Graph g;
   Tensor x = g.input("x", f32, {4});
-  for (const char* name : {R"(a"]; evil [label="b)", R"(\N\)", "<b>&lt;</b>", "two\nlines", "é{|}"}) {
+  for (const char* name :
+       {R"(a"]; evil [label="b)", R"(\N\)", "<b>&lt;</b>", "two\nlines", "é{|}"}) {
     x = x * g.parameter(name, {4}, init::ones());
   }
   folder.write("step.dot", inspect({{"y", x}}, "dot"));

@@ -53,8 +53,10 @@ class Hosted : public runtime::Executable {
          const CompileOptions& options)
       : machine_(std::move(machine)) {
     for (const ir::Node& node : graph.nodes) {
-      if (node.op == ir::Op::input) add("step_" + node.text, bindings.inputs.at(node.text).data(), node);
-      if (node.op == ir::Op::state) add("state_" + node.text, bindings.states.at(node.text).data(), node);
+      if (node.op == ir::Op::input)
+        add("step_" + node.text, bindings.inputs.at(node.text).data(), node);
+      if (node.op == ir::Op::state)
+        add("state_" + node.text, bindings.states.at(node.text).data(), node);
     }
     for (const auto& [name, value] : graph.outputs) {
       add("step_" + name, bindings.outputs.at(name).data(), graph[value]);

@@ -1,4 +1,5 @@
-// What compiled kernels promise: accuracy, products of any shape, and the same bits on many threads.
+// What compiled kernels promise: accuracy, products of any shape, and the same bits on many
+// threads.
 #include <fusegrad/fusegrad.h>
 
 #include <bit>
@@ -38,7 +39,8 @@ INSTANTIATE_TEST_SUITE_P(Target, OnEachTarget, ::testing::Values("avx512", "avx2
 std::vector<float> sweep_of_floats() {
   using Limits = std::numeric_limits<float>;
   std::vector<float> sweep{Limits::quiet_NaN()};
-  for (const float x : {0.F, 1.F, 88.72F, 88.73F, Limits::min(), Limits::max(), Limits::infinity()}) {
+  for (const float x :
+       {0.F, 1.F, 88.72F, 88.73F, Limits::min(), Limits::max(), Limits::infinity()}) {
     sweep.insert(sweep.end(), {x, -x});
   }
   for (uint64_t bits = 0; bits >> 32 == 0; bits += 40'009) {
@@ -76,7 +78,8 @@ TEST_P(OnEachTarget, VectorMathKeepsItsErrorBoundAndLimits) {
                                        {"erf", erf, std::erf},
                                        {"sin", sin, std::sin, true},
                                        {"cos", cos, std::cos, true}}) {
-    const std::vector<float> ys = computed(function.compiled(Graph().table("x", xs, {std::ssize(xs)})));
+    const std::vector<float> ys =
+        computed(function.compiled(Graph().table("x", xs, {std::ssize(xs)})));
     for (size_t i = 0; i < xs.size(); ++i) {
       if (function.allows(xs[i], ys[i])) continue;
       ADD_FAILURE() << fmt::format("{}({}) is {}, not {}", function.name, xs[i], ys[i],
@@ -142,7 +145,8 @@ Outputs attention_step(const Tensor& tokens, int layers) {
   Tensor x = table[tokens];
   for (int layer = 0; layer < layers; ++layer) {
     const auto through = [&](const char* name, const Tensor& input) {
-      return linear(input, g.parameter(name + std::to_string(layer), {width, width}, init::kaiming()));
+      return linear(input,
+                    g.parameter(name + std::to_string(layer), {width, width}, init::kaiming()));
     };
     const Tensor q = through("in", layer_norm(x)).unflatten(2, {heads, -1}).transpose(1, 2);
     const Tensor mixed = scaled_dot_product_attention(
@@ -182,9 +186,9 @@ INSTANTIATE_TEST_SUITE_P(Count, OnThreads, ::testing::Values(3, 16, 64),
 TEST_P(OnThreads, TrainingEqualsTheInterpreter) {
   const Program program = training(0);
   ASSERT_EQ(passes::plan(program.graph(), settings_for(program.options())).threads, GetParam());
-  EXPECT_EQ(compare_with_interpreter(program.graph(), program.graph(), program.options(),
-                                     {.steps = 1}),
-            std::nullopt);
+  EXPECT_EQ(
+      compare_with_interpreter(program.graph(), program.graph(), program.options(), {.steps = 1}),
+      std::nullopt);
 }
 
 TEST_P(OnThreads, TheSameSeedGivesTheSameBits) {

@@ -39,28 +39,27 @@ TEST(KernelText, RefusesBadBuffers) {
 }
 
 TEST(KernelText, RefusesBadValues) {
-  expect_refusals(
-      kernel_start + "nest (i < 8) { %x = load @x[i] %id = load @ids[i] : i32\n",
-      {{"%a = load @z[i]", "line 10: there is no buffer @z"},
-       {"%a = load @x[j]", "there is no variable j"},
-       {"%a = exp %b", "there is no value %b"},
-       {"%a = cube %x", "there is no op cube"},
-       {"%a = exp %x : f16", "there is no element type f16"},
-       {"%x = exp %x", "%x is defined twice"},
-       {"%a = add %x", "kernel 0: add"},
-       {"%a = add %x, %id", "kernel 0: add"},
-       {"%a = lt %x, %x", "a value has the wrong type"},
-       {"%a = load @ids[i]", "another type than its buffer"},
-       {"%a = position [i]", "a position is i32 or i64"},
-       {"%a = reshape %x", "an op has no place in a nest"},
-       {"%a = load @x[%x]", "an id is i32"},
-       {"%a = load @x[i + 1]", "an index leaves its buffer"},
-       {"%a = load @grid[i, 0]", "an index leaves its buffer"},
-       {"%a = load @grid[i]", "one position for each dimension"},
-       {"store @x[i], %x", "an input is written"},
-       {"store @y[i], %id", "another type than its buffer"},
-       {"accumulate mul @y[i], %x", "only add and max accumulate"}},
-      "} }");
+  expect_refusals(kernel_start + "nest (i < 8) { %x = load @x[i] %id = load @ids[i] : i32\n",
+                  {{"%a = load @z[i]", "line 10: there is no buffer @z"},
+                   {"%a = load @x[j]", "there is no variable j"},
+                   {"%a = exp %b", "there is no value %b"},
+                   {"%a = cube %x", "there is no op cube"},
+                   {"%a = exp %x : f16", "there is no element type f16"},
+                   {"%x = exp %x", "%x is defined twice"},
+                   {"%a = add %x", "kernel 0: add"},
+                   {"%a = add %x, %id", "kernel 0: add"},
+                   {"%a = lt %x, %x", "a value has the wrong type"},
+                   {"%a = load @ids[i]", "another type than its buffer"},
+                   {"%a = position [i]", "a position is i32 or i64"},
+                   {"%a = reshape %x", "an op has no place in a nest"},
+                   {"%a = load @x[%x]", "an id is i32"},
+                   {"%a = load @x[i + 1]", "an index leaves its buffer"},
+                   {"%a = load @grid[i, 0]", "an index leaves its buffer"},
+                   {"%a = load @grid[i]", "one position for each dimension"},
+                   {"store @x[i], %x", "an input is written"},
+                   {"store @y[i], %id", "another type than its buffer"},
+                   {"accumulate mul @y[i], %x", "only add and max accumulate"}},
+                  "} }");
 }
 
 TEST(KernelText, RefusesBadReductions) {

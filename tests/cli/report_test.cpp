@@ -54,14 +54,15 @@ TEST_F(Report, ShowsAnMlpAndLeavesTheRunAlone) {
 }
 
 TEST_F(Report, MarksSamplesThatAreItemsOfTheData) {
-  report(tiny_mlp + "--steps 15 -o run");
+  report(tiny_mlp + "--steps 300 -o run");
+  // The other words are only parts of these items.
+  folder.write("some.txt", "abc\nbad\ndeeded\ncabc\n");
   std::set<bool> verdicts;
-  const Record page = page_of("run");
+  const Record page = page_of("run some.txt");
   for (const Value& sample : page.list("samples")) {
     const auto& line = sample.as<List>().at(0).as<Record>();
     if (line.text("text").empty()) continue;
-    EXPECT_EQ(line.flag("copied"),
-              folder.read("words.txt").find("\n" + line.text("text") + "\n") != std::string::npos);
+    EXPECT_EQ(line.flag("copied"), line.text("text") == "abc" || line.text("text") == "bad");
     verdicts.insert(line.flag("copied"));
   }
   EXPECT_EQ(verdicts.size(), 2);

@@ -111,7 +111,7 @@ function showEmbedding() {
   const x = scale(points.map(p => p.x), 30, 900), y = scale(points.map(p => p.y), 450, 26);
   const boxes = points.map(p => ({left: x(p.x) - 2, right: x(p.x) + 2, base: y(p.y) + 4}));
   const labelFor = point => {  // on whichever side has room, if one does
-    const label = visible(point.label), width = 8 * label.length;
+    const label = visible(point.label), width = 9 * label.length;
     for (const [dx, dy] of [[6, 5], [-6 - width, 5], [-width / 2, -10], [-width / 2, 18]]) {
       const left = x(point.x) + dx, base = y(point.y) + dy;
       if (left < 0 || boxes.some(b => left < b.right && b.left < left + width &&
@@ -134,7 +134,7 @@ function attentionMap(rows, labels) {
   const name = i => visible(labels[i] ?? String(i));
   const short = i => [...name(i)].slice(0, 8).join('');
   const margin = 8 + 6 * Math.max(...rows.map((_, i) => short(i).length));
-  const count = Math.max(rows.length, rows[0].length), cell = Math.max(10, (246 - margin) / count);
+  const count = Math.max(rows.length, rows[0].length), cell = Math.max(9, (246 - margin) / count);
   const size = margin + cell * count + 1, middle = i => margin + cell * (i + 0.5) + 3;
   const keyLabel = i => short(i).length === 1 ? text(middle(i) - 3, margin - 4, 'middle', short(i), 'small') :
       svg('g', {transform: `translate(${middle(i)} ${margin - 4}) rotate(-90)`},

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int histogram_bins = 41;
 constexpr int64_t most_counted_values = 200'000;
-constexpr int64_t most_shown_positions = 32;
+constexpr int64_t most_shown_positions = 24;
 constexpr int64_t settling_steps = 10;  // for the optimizer's moments, which start empty
 constexpr double saturated_tanh = 0.97, timing_seconds = 0.3;
 

@@ -20,8 +20,8 @@ int threads_for(int64_t steps, int most) {
 
 class BlockNestEmitter {
  public:
-  BlockNestEmitter(Frame& frame, ThreadBlock& block, FlatNest nest)
-      : frame_(frame), b_(frame.b), block_(block), nest_(std::move(nest)) {
+  BlockNestEmitter(Frame& frame, ThreadBlock& block, FlatNest nest, Value* may_write)
+      : frame_(frame), b_(frame.b), block_(block), nest_(std::move(nest)), may_write_(may_write) {
     std::vector<ValueId> accesses;
     for (ValueId id = 0; id < nest_.size(); ++id) {
       if (nest_[id].buffer != ir::none) accesses.push_back(id);
@@ -57,7 +57,7 @@ class BlockNestEmitter {
   }
 
  private:
-  Place origin() { return {Point(frame_, nest_), b_.getTrue()}; }
+  Place origin() { return {Point(frame_, nest_), may_write_}; }
 
   std::function<Place(Value*, int64_t)> along(const Sweep& sweep, const Place& from) {
     return [this, &sweep, from](Value* step, int64_t limit) {
@@ -189,6 +189,7 @@ class BlockNestEmitter {
   Builder& b_;
   ThreadBlock& block_;
   FlatNest nest_;
+  Value* may_write_;
   std::vector<ValueId> reductions_, inner_loads_, outer_loads_;
   Sweep ordered_, kept_, reduced_;
   bool along_rows_ = false;  // the lanes run along a reduced axis
@@ -197,12 +198,13 @@ class BlockNestEmitter {
 
 }  // namespace
 
-void emit_block_nest(Frame& frame, ThreadBlock& block, const ir::Nest& nest, int blocks) {
+void emit_block_nest(Frame& frame, ThreadBlock& block, const ir::Nest& nest, int blocks,
+                     Value* may_write) {
   FlatNest flat = flatten(nest, frame.buffers);
   if (const std::optional<WarpPlan> plan = plan_warps(flat)) {
-    emit_block_product(frame, block, std::move(flat), *plan);
+    emit_block_product(frame, block, std::move(flat), *plan, may_write);
   } else {
-    BlockNestEmitter(frame, block, std::move(flat)).emit(blocks);
+    BlockNestEmitter(frame, block, std::move(flat), may_write).emit(blocks);
   }
 }
 

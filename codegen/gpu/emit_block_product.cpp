@@ -50,12 +50,12 @@ class BlockProductEmitter {
     in_group_ = b_.CreateURem(b_.CreateUDiv(block.thread(), b_.count(quad)), b_.count(group));
   }
 
-  void emit() {
+  void emit(Value* may_write) {
     const int64_t batches = batch_.steps(nest_), columns = sides_[1].passes;
     const int64_t each = sides_[0].passes * columns;
     b_.loop(b_.count(0), b_.count(batches * each), 1, [&](Value* pass) {
       if (batches * each > 1) block_.barrier();
-      const Place matrix = batch_.move(frame_, nest_, {Point(frame_, nest_), b_.getTrue()},
+      const Place matrix = batch_.move(frame_, nest_, {Point(frame_, nest_), may_write},
                                        b_.CreateUDiv(pass, b_.count(each)), batches);
       Value* row = b_.CreateUDiv(b_.CreateURem(pass, b_.count(each)), b_.count(columns));
       sides_[0].start = b_.times(row, sides_[0].rows());
@@ -344,8 +344,9 @@ class BlockProductEmitter {
 
 }  // namespace
 
-void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan) {
-  BlockProductEmitter(frame, block, std::move(nest), plan).emit();
+void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan,
+                        Value* may_write) {
+  BlockProductEmitter(frame, block, std::move(nest), plan).emit(may_write);
 }
 
 }  // namespace fg::codegen

@@ -6,6 +6,7 @@
 namespace fg::codegen {
 
 /// Emits a contraction for the tensor cores, with the accuracy of f32.
-void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan);
+void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan,
+                        Value* may_write);
 
 }  // namespace fg::codegen

@@ -110,10 +110,11 @@ class LaunchEmitter {
     for (const ir::Statement& statement : loop.body) {
       if (&statement != &loop.body.front()) block_.barrier();
       const auto& nest = std::get<ir::Nest>(statement);
-      // No check runs beside a nest that writes a state, so all threads see the same fault.
-      Value* may_run = writes_state(nest) ? b_.CreateIsNull(b_.CreateLoad(b_.getInt64Ty(), fault_))
-                                          : b_.getTrue();
-      b_.when(may_run, [&] { emit_block_nest(frame_, block_, nest, sharers); });
+      // No check runs beside a nest that writes a state, so the fault is settled by now.
+      Value* may_write = writes_state(nest)
+                             ? b_.CreateIsNull(b_.CreateLoad(b_.getInt64Ty(), fault_))
+                             : b_.getTrue();
+      emit_block_nest(frame_, block_, nest, sharers, may_write);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "passes/gpu/levels.h"
 
@@ -31,8 +32,8 @@ struct TaskCut {
   BlockCost block;
 };
 
-/// What a launch of its own costs each nest. One that is not on the step's longest chain can share
-/// a launch with one that is.
+/// What a launch of its own costs each nest. The step's longest chain pays in full, and the other
+/// nests can share its launches.
 std::vector<double> launch_costs(std::span<const Footprint> footprints) {
   constexpr double shared_launch = 0.25;
   std::vector<std::vector<Touch>> touches;
@@ -40,8 +41,12 @@ std::vector<double> launch_costs(std::span<const Footprint> footprints) {
   const std::vector<int> earliest = find_levels(touches, [](size_t) { return false; });
   const std::vector<int> latest = find_levels(touches, [](size_t) { return true; });
   std::vector<double> costs;
-  for (size_t nest = 0; nest < footprints.size(); ++nest)
-    costs.push_back(launch_cycles * (latest[nest] > earliest[nest] + 1 ? shared_launch : 1));
+  std::set<int> paid;  // levels
+  for (size_t nest = 0; nest < footprints.size(); ++nest) {
+    const bool shares = latest[nest] > earliest[nest] + 1 ||
+                        (latest[nest] == earliest[nest] && !paid.insert(earliest[nest]).second);
+    costs.push_back(launch_cycles * (shares ? shared_launch : 1));
+  }
   return costs;
 }
 

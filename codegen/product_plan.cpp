@@ -31,8 +31,8 @@ void choose_register_tile(ProductPlan& plan, int64_t rows, int64_t vectors, int6
                           int registers) {
   double best = std::numeric_limits<double>::infinity();
   for (int v = 1; v <= std::min<int64_t>(most_vectors, vectors); ++v) {
-    // Beside the sums: a row of the panel, and a scalar.
-    const int64_t fitting = std::min<int64_t>({most_rows, rows, (registers - v - 1) / v});
+    // Beside the sums: a row of the panel, a scalar, and one to spare, without which LLVM spills.
+    const int64_t fitting = std::min<int64_t>({most_rows, rows, (registers - v - 2) / v, registers * 3 / 4 / v});
     for (int r = 1; r <= fitting; ++r) {
       const auto strip = [&](int64_t width) {
         const int64_t whole = rows / r;

@@ -35,6 +35,11 @@ Value* Builder::ramp(llvm::Type* element, int width, int64_t step) {
   return llvm::ConstantVector::get(steps);
 }
 
+Value* Builder::first_lanes(Value* lanes, int width) {
+  Value* limit = CreateTrunc(min(lanes, count(width)), getInt32Ty());
+  return CreateICmpSLT(ramp(getInt32Ty(), width), widen(limit, width));
+}
+
 Value* Builder::widen(Value* value, int width) {
   return width == 1 || value->getType()->isVectorTy() ? value : CreateVectorSplat(width, value);
 }

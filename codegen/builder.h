@@ -25,6 +25,8 @@ class Builder : public llvm::IRBuilder<> {
   Value* constant(ir::DType dtype, ir::Scalar value, int width = 1);
   /// 0, step, 2 * step and so on, as a vector of this element type.
   Value* ramp(llvm::Type* element, int width, int64_t step = 1);
+  /// A mask of the lanes before `count`.
+  Value* first_lanes(Value* count, int width);
   /// A scalar repeated to the width. Vectors pass through.
   Value* widen(Value* value, int width);
   Value* plus(Value* position, int64_t offset) { return CreateNSWAdd(position, count(offset)); }

@@ -167,7 +167,7 @@ class NestEmitter {
 
 void emit_nest(Frame& frame, const ir::Nest& nest) {
   const FlatNest flat = flatten(nest, frame.buffers);
-  if (const std::optional<ProductPlan> plan = plan_product(flat, frame.target)) {
+  if (const std::optional<ProductPlan> plan = plan_product(flat, frame.buffers, frame.target)) {
     emit_product(frame, flat, *plan);
   } else {
     NestEmitter(frame, flat).emit();

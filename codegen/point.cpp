@@ -34,13 +34,9 @@ Point Point::at(int axis, Value* position) const {
 }
 
 Point Point::at_lanes(Value* position, int width, Value* count) const {
-  Builder& b = frame_->b;
   Point moved = at(nest_->lanes, position);
   moved.width_ = width;
-  if (count) {
-    Value* limit = b.CreateTrunc(b.min(count, b.count(width)), b.getInt32Ty());
-    moved.mask_ = b.CreateICmpSLT(b.ramp(b.getInt32Ty(), width), b.widen(limit, width));
-  }
+  if (count) moved.mask_ = frame_->b.first_lanes(count, width);
   return moved;
 }
 

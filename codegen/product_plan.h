@@ -22,10 +22,14 @@ struct ProductPlan {
   int64_t depth_block = 0;    // of the outermost depth axis; 0 for all
 
   enum class Packing : uint8_t { off, copy, transpose };
-  Packing packing = Packing::off;
+  Packing packing = Packing::off;  // of the panel
+  bool packs_scalars = false;
+  int depth_a_lane = 1;  // 2 for bfloat16, where both factors are packed
+
+  std::vector<ir::ValueId> prefetched;  // accesses of the epilogue that will miss the caches
 };
 
 /// Nothing if the nest has no contraction, or its lanes do not suit a register tile.
-std::optional<ProductPlan> plan_product(const FlatNest& nest, const ir::Target& target);
+std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers, const ir::Target& target);
 
 }  // namespace fg::codegen

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/bfloat16.h"
 #include "ir/error.h"
 #include "runtime/platform.h"
 
@@ -29,13 +30,17 @@ constexpr std::array instruction_sets{
     InstructionSet{"generic", llvm::Triple::aarch64, "generic", 4, 32},
 };
 
+const llvm::StringMap<bool>& host_features() {
+  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  return features;
+}
+
 bool host_has(std::string_view cpu) {
-  static const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
   if (!llvm::Triple(llvm::sys::getProcessTriple()).isX86()) return true;
   llvm::SmallVector<llvm::StringRef> needed;
   llvm::X86::getFeaturesForCPU(cpu, needed);
   return std::ranges::all_of(needed, [](llvm::StringRef feature) {
-    return !host.contains(feature) || host.lookup(feature);
+    return !host_features().contains(feature) || host_features().lookup(feature);
   });
 }
 
@@ -58,6 +63,10 @@ ir::Target make_target(std::string_view name, std::string_view triple) {
   const runtime::CacheSizes caches = runtime::cache_sizes();
   return {machine.str(), std::string(set->cpu), set->lanes, set->registers, caches.l1, caches.l2,
           caches.l3};
+}
+
+bool has_bfloat16(const ir::Target& target) {
+  return target.cpu == instruction_sets[0].cpu && runs_here(target) && host_features().lookup(bfloat16_feature);
 }
 
 bool runs_here(const ir::Target& target) {

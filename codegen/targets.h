@@ -10,6 +10,9 @@ namespace fg::codegen {
 /// machine's caches and one thread. `triple` is for another machine; empty means this one.
 ir::Target make_target(std::string_view name, std::string_view triple = {});
 
+/// Whether the target is this machine's, and has an instruction for bfloat16 products.
+bool has_bfloat16(const ir::Target& target);
+
 bool runs_here(const ir::Target& target);
 
 }  // namespace fg::codegen

@@ -1,16 +1,9 @@
 #include "codegen/transpose.h"
 
-#include <vector>
-
 namespace fg::codegen {
 
-void emit_transpose(Builder& b, int size, Value* source, int64_t source_stride, Value* rows,
-                    Value* destination, int64_t destination_stride) {
-  std::vector<Value*> vectors(size);
-  for (int i = 0; i < size; ++i) {
-    Value* row = b.min(b.count(i), b.plus(rows, -1));
-    vectors[i] = b.load_floats(b.floats_after(source, b.times(row, source_stride)), size);
-  }
+void emit_transpose(Builder& b, std::vector<Value*>& vectors) {
+  const int size = static_cast<int>(vectors.size());
   // Each round swaps the off-diagonal blocks of one size, between pairs of rows that far apart.
   for (int block = size / 2; block > 0; block /= 2) {
     std::vector<int> upper(size), lower(size);
@@ -25,8 +18,6 @@ void emit_transpose(Builder& b, int size, Value* source, int64_t source_stride, 
       vectors[i + block] = b.CreateShuffleVector(first, second, lower);
     }
   }
-  for (int i = 0; i < size; ++i)
-    b.store_floats(vectors[i], b.floats_after(destination, i * destination_stride));
 }
 
 }  // namespace fg::codegen

@@ -18,6 +18,13 @@ enum class Device : uint8_t {
   interpreter,  // slow, in float64: the reference for everything else
 };
 
+enum class Precision : uint8_t {
+  f32,
+  /// Large products round their factors to bfloat16, where the machine is faster for it. Sums,
+  /// weights and everything else stay f32.
+  bf16,
+};
+
 struct CompileOptions {
   /// Off gives the same code generator one kernel for each op.
   bool fusion = true;
@@ -26,6 +33,7 @@ struct CompileOptions {
   /// The instruction set: native, avx512, avx2 or generic; for cuda, native, sm_80 or sm_90.
   std::string target = "native";
   Device device = Device::cpu;
+  Precision precision = Precision::f32;
   /// For cuda, in place of the driver's first card.
   std::shared_ptr<runtime::Gpu> gpu;
   /// Changes what the compiler assumes of the machine, such as the sizes of its caches.

@@ -68,7 +68,7 @@ Tensor dropout(const Arg& x, double p) {
   if (!(p >= 0 && p < 1)) x.trace().fail("dropout: {} is not in [0, 1)", p);
   if (p == 0) return x;
   const Tensor keep = random_bits(x.graph(), x.shape()) >= static_cast<uint32_t>(p * 0x1p32);
-  return where(keep, x * (1 / (1 - p)), 0);
+  return x * where(keep, x.graph().full({}, 1 / (1 - p)), 0);
 }
 
 Tensor categorical(const Arg& logits) {

@@ -47,17 +47,15 @@ class ScaleDeferrer : public ir::Builder {
     return add(node);
   }
 
-  /// Finds a scale that varies only along letters of the result, under products and zeroing masks.
+  /// Finds a scale that varies only along letters of the result, under other products. It does not
+  /// look under a select, which may be there to hide a scale that is not finite.
   std::optional<Scaled> peel(NodeId id, const std::string& letters, const std::string& result,
                              int depth) {
     if (!used_once_.contains(id) || depth > deepest_scale) return std::nullopt;
     ir::Node node = (*this)[id];
-    const bool zeroes = node.op == Op::select && is_zero(node.operands[2]);
-    if (node.op != Op::mul && node.op != Op::div && !zeroes) return std::nullopt;
-    const std::vector<int> linear_operands =
-        node.op == Op::mul ? std::vector{0, 1} : std::vector{zeroes ? 1 : 0};
-    for (const int i : linear_operands) {
-      if (!zeroes && is_row_scale(node.operands[1 - i], letters, result)) {
+    if (node.op != Op::mul && node.op != Op::div) return std::nullopt;
+    for (int i = 0; i < (node.op == Op::mul ? 2 : 1); ++i) {
+      if (is_row_scale(node.operands[1 - i], letters, result)) {
         return Scaled{node.operands[i], (*this)[node.operands[1 - i]].operands[0], node.op};
       }
       if (std::optional<Scaled> inner = peel(node.operands[i], letters, result, depth + 1)) {
@@ -67,11 +65,6 @@ class ScaleDeferrer : public ir::Builder {
       }
     }
     return std::nullopt;
-  }
-
-  bool is_zero(NodeId id) const {
-    while (ir::is_view((*this)[id].op)) id = (*this)[id].operands[0];
-    return (*this)[id].op == Op::constant && (*this)[id].number.real == 0;
   }
 
   bool is_row_scale(NodeId id, const std::string& letters, const std::string& result) const {

@@ -39,7 +39,7 @@ Options machine_options() {
                      {"native", "avx512", "avx2", "generic", "sm_80", "sm_90"}),
       option::choice("device", "cuda is an NVIDIA GPU; the interpreter is a slow reference",
                      {"cpu", "cuda", "interpreter"}),
-      option::choice("precision", "The type of the arithmetic", {"f32"}),
+      option::choice("precision", "The type of the factors of large products", {"f32", "bf16"}),
   };
 }
 
@@ -51,7 +51,8 @@ CompileOptions compile_options(const Settings& given) {
           .target = settings.text("target"),
           .device = device == "cpu"    ? Device::cpu
                     : device == "cuda" ? Device::cuda
-                                       : Device::interpreter};
+                                       : Device::interpreter,
+ .precision = settings.text("precision") == "bf16" ? Precision::bf16 : Precision::f32};
 }
 
 Network::Network(Settings settings, std::optional<Checkpoint> start)

@@ -22,9 +22,6 @@ constexpr double nest_start = 40, product_start = 200;
 /// For each nest in a group. Between equals, small groups compile faster and recur more often.
 constexpr double size_handicap = 0.0005;
 
-/// A large temporary costs memory as well as time, which this stands for.
-constexpr double large_surcharge = 0.5;
-
 int64_t trips_of(int64_t size, int64_t tile) { return (size + tile - 1) / tile; }
 
 }  // namespace
@@ -98,7 +95,8 @@ CostModel::Load CostModel::load_of(const Group& group) const {
     if (reduced) along(group.shared() & ~reduced).accumulated += nest.accumulator_bytes;
     std::map<AxisSet, double> own;
     for (const Touch& touch : nest.touches) {
-      const AxisSet axes = group.to_group(member, touch.axes);
+      // An epilogue is taken once, however its reduction is cut.
+      const AxisSet axes = group.to_group(member, touch.axes) | (touch.axes & nest.reduced || touch.is_factor ? 0 : reduced);
       Traffic& traffic = along(axes, group.to_group(member, home_axis(touch)));
       traffic.touched += touch.bytes;
       traffic.widest = std::max(traffic.widest, own[traffic.axes] += touch.bytes);
@@ -138,9 +136,7 @@ void CostModel::add_external(Load& load, Traffic& traffic, const Touch& touch) c
   const bool is_recent = is_temporary && touch.bytes <= target_.l3 / 2.0;
   traffic.external += touch.bytes;
   traffic.external_cycles += touch.bytes * (is_recent ? between_groups_ : between_steps_);
-  if (touch.writes && is_temporary && touch.bytes > large_temporary_) {
-    load.surcharge += touch.bytes * large_surcharge;
-  }
+  if (touch.writes && is_temporary) load.surcharge += touch.bytes * surcharge_a_byte(touch.bytes);
 }
 
 /// Starts from one whole tile, and keeps taking the cheapest way to make it smaller.
@@ -236,7 +232,7 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   for (const Traffic& traffic : load.traffic) {
     const double part = tile_share(traffic.axes) * (traffic.skippable ? live : 1);
     nest_bytes += traffic.widest * part;
-    trip_bytes += (traffic.external + std::min(traffic.internal, traffic.widest)) * part;
+    trip_bytes += (traffic.external + traffic.accumulated + std::min(traffic.internal, traffic.widest)) * part;
   }
   const double least = inside ? from_l3 : 0;
   const double within_trip = std::max(least, cycles_a_byte(std::min(nest_bytes, trip_bytes)));
@@ -265,16 +261,21 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
              traffic.packed * repeats * to_pack;
     const double copies = inside ? 1 : threads;
     if (traffic.largest_internal * tile_share(traffic.axes) * copies > large_temporary_) {
-      total += traffic.internal * large_surcharge;
+      total += traffic.internal * surcharge_a_byte(traffic.largest_internal);
     }
     if (schedule.tiled & ~traffic.axes) {  // fill the accumulators, and combine them afterwards
       const double partials = schedule.shared & ~traffic.axes ? threads : 1;
       const double bytes = traffic.accumulated * partials;
       total += bytes * (2 * between_groups_ + (partials > 1 ? from_another_core / 2 : 0)) +
-               (bytes > large_temporary_ ? bytes * large_surcharge : 0);
+               bytes * surcharge_a_byte(bytes) + 2 * traffic.accumulated * repeats * between_trips;
     }
   }
   return total * (1 + size_handicap * (load.members - 1));
+}
+
+/// A large temporary costs memory as well as time, and the larger it is the more that matters.
+double CostModel::surcharge_a_byte(double bytes) const {
+  return bytes > large_temporary_ ? bytes / large_temporary_ / 2 : 0;
 }
 
 /// A cache starts to miss when it is half full.

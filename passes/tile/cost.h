@@ -73,6 +73,7 @@ class CostModel {
   Schedule search(const Load& load) const;
   Schedule with_best_threading(const Load& load, Schedule schedule) const;
   double cycles(const Load& load, const Schedule& schedule) const;
+  double surcharge_a_byte(double bytes) const;
   double cycles_a_byte(double working_set) const;
 
   const ir::Module& module_;

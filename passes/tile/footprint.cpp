@@ -32,13 +32,14 @@ Footprint footprint_of(const Nest& nest, const Module& module, const Target& tar
   constexpr double instructions_a_cycle = 2;
   const Effort effort = effort_of(nest);
   const double results = nest.points(nest.kept_axes());
+  const bool contracts = nest.contraction() != none;
   Footprint footprint{
       .axes = nest.axes,
       .reduced = nest.reduced_axes(),
       .masked = compared_axes(nest),
-      .cycles = (effort.inner * nest.points(nest.all_axes()) + effort.epilogue * results) /
+      .cycles = (effort.inner / (contracts && target.bfloat16 ? 2 : 1) * nest.points(nest.all_axes()) + effort.epilogue * results) /
                 (instructions_a_cycle * target.lanes),
-      .contracts = nest.contraction() != none,
+      .contracts = contracts,
       .checks = nest.has_check(),
   };
   const std::vector<AxisSet> variation = nest.variation();

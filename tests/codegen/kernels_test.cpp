@@ -118,22 +118,40 @@ struct WholeMatrix {
 };
 
 /// Checks (A B) x = A (B x) for a random x, which takes no product of matrices (Freivalds, 1977).
-TEST_P(OnEachTarget, ProductsAreRightInEachTransposition) {
+void expect_exact_products(const CompileOptions& options) {
   std::mt19937 engine(1);
-  // Single rows and columns, ragged register tiles, and then past the blocks of depth and of rows.
+  // Single rows and columns, ragged register tiles, past the blocks of depth and of rows,
+  // and a stride that crowds the cache.
   for (const auto& [rows, depth, columns] :
-       {std::array{1, 37, 53}, {53, 37, 1}, {7, 2, 5}, {33, 19, 67}, {613, 1103, 131}}) {
+       {std::array{1, 37, 53}, {53, 37, 1}, {7, 2, 5}, {33, 19, 67}, {70, 33, 45}, {613, 1103, 131}, {40, 2101, 33}, {2048, 300, 257}}) {
     for (const int transposed : {0, 1, 2, 3}) {
       const auto a = WholeMatrix::random(rows, depth, (transposed & 1) != 0, engine);
       const auto b = WholeMatrix::random(depth, columns, (transposed & 2) != 0, engine);
       const Graph g;
-      const WholeMatrix product{rows, columns, false, computed(matmul(a.in(g, "a"), b.in(g, "b")))};
+      const WholeMatrix product{rows, columns, false, compile(matmul(a.in(g, "a"), b.in(g, "b")), options)().front().to_vector()};
       std::vector<double> x(columns);
       for (double& element : x) element = static_cast<double>(1 + engine() % 100'000);
       EXPECT_TRUE(product * x == a * (b * x))
           << rows << " x " << depth << " x " << columns << ", transposition " << transposed;
     }
   }
+}
+
+TEST_P(OnEachTarget, ProductsAreRightInEachTransposition) {
+  expect_exact_products({.threads = 1, .target = GetParam()});
+}
+
+TEST(Bfloat16, ProductsOfSmallWholeNumbersStayExact) {
+  expect_exact_products({.threads = 3, .precision = Precision::bf16});
+}
+
+TEST(Bfloat16, RoundsFactorsToNearestAndSumsInFloat) {
+  if (!codegen::has_bfloat16(codegen::make_target("native"))) GTEST_SKIP() << "no bfloat16 here";
+  const Graph g;
+  const Tensor a = g.parameter("a", {64, 1025}, init::constant(1 + 0x1.8p-8));
+  const Tensor b = g.parameter("b", {1025, 64}, init::ones());
+  Program program = compile(matmul(a, b), {.threads = 1, .precision = Precision::bf16});
+  EXPECT_EQ(program().front().to_vector(), std::vector<float>(64 * 64, 1025 * (1 + 0x1p-7)));
 }
 
 /// Embeddings, blocks of causal attention with dropout, and a loss, with enough work to share out.

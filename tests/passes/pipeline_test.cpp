@@ -129,7 +129,7 @@ INSTANTIATE_TEST_SUITE_P(Mask, PlainAttention, ::testing::ValuesIn(maskings),
 
 TEST(LargeVocabulary, MemoryDoesNotGrowWithTheLogits) {
   constexpr int64_t classes = 20'000;
-  for (const int64_t width : {50, 100}) {
+  for (const int64_t width : {50, 256, 768}) {
     const auto bytes_for = [&](int64_t batch) {
       const Graph g;
       const Tensor h = tanh(g.parameter("h", {batch, width}, init::zeros()));

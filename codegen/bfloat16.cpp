@@ -9,7 +9,8 @@ namespace {
 constexpr int pairs_a_vector = 16;
 
 Value* rounded(Builder& b, Value* low, Value* high) {
-  Value* halves = b.CreateIntrinsic(llvm::Intrinsic::x86_avx512bf16_cvtne2ps2bf16_512, {}, {high, low});
+  Value* halves =
+      b.CreateIntrinsic(llvm::Intrinsic::x86_avx512bf16_cvtne2ps2bf16_512, {}, {high, low});
   return b.CreateBitCast(halves, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * pairs_a_vector));
 }
 
@@ -17,12 +18,14 @@ Value* rounded(Builder& b, Value* low, Value* high) {
 
 Value* emit_bfloat16_pairs(Builder& b, Value* floats) {
   Value* low = b.CreateShuffleVector(floats, llvm::createSequentialMask(0, pairs_a_vector, 0));
-  Value* high = b.CreateShuffleVector(floats, llvm::createSequentialMask(pairs_a_vector, pairs_a_vector, 0));
+  Value* high =
+      b.CreateShuffleVector(floats, llvm::createSequentialMask(pairs_a_vector, pairs_a_vector, 0));
   return b.CreateBitCast(rounded(b, low, high), low->getType());
 }
 
 Value* emit_bfloat16_pairs(Builder& b, Value* first, Value* second) {
-  Value* paired = b.CreateShuffleVector(rounded(b, first, second), llvm::createInterleaveMask(pairs_a_vector, 2));
+  Value* paired = b.CreateShuffleVector(rounded(b, first, second),
+                                        llvm::createInterleaveMask(pairs_a_vector, 2));
   return b.CreateBitCast(paired, first->getType());
 }
 

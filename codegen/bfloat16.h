@@ -1,4 +1,5 @@
-// AVX-512's bfloat16 dot product. Each 32-bit lane holds a pair, which travels as the bits of an f32.
+// AVX-512's bfloat16 dot product. Each 32-bit lane holds a pair, which travels as the bits of an
+// f32.
 #pragma once
 
 #include "codegen/builder.h"

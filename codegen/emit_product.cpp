@@ -9,13 +9,16 @@ namespace {
 class ProductEmitter : ProductLoops {
  public:
   ProductEmitter(Frame& frame, const FlatNest& nest, const ProductPlan& plan)
-      : ProductLoops(frame, nest, plan), epilogue_(nest.effects(false)),
-        workspace_floats_(plan.depth_block ? rows_in_a_block() * columns : 0), factors_(*this, workspace_floats_) {}
+      : ProductLoops(frame, nest, plan),
+        epilogue_(nest.effects(false)),
+        workspace_floats_(plan.depth_block ? rows_in_a_block() * columns : 0),
+        factors_(*this, workspace_floats_) {}
 
   void emit() {
     // Sums wait in the workspace for their next block of depth. Whole ones pass through the stack.
     sums_ = frame.workspace(4 * workspace_floats_);
-    if (!plan.depth_block) sums_ = b.local(llvm::ArrayType::get(b.getFloatTy(), plan.rows * columns));
+    if (!plan.depth_block)
+      sums_ = b.local(llvm::ArrayType::get(b.getFloatTy(), plan.rows * columns));
     Point(frame, nest).for_axes(plan.batch_axes, {}, [&](Point& point) {
       for_pieces(plan.row_axis, plan.row_block, [&](Range rows) {
         factors_.enter_rows(point, rows);
@@ -50,10 +53,12 @@ class ProductEmitter : ProductLoops {
       for_runs(plan.row_axis, block, [&](Range run) {
         cut(run, plan.rows, [&](Range rows) {
           Value* sums = b.read(next_sums);
-          if (plan.depth_block) b.CreateStore(b.floats_after(sums, b.times(length_of(rows), columns)), next_sums);
+          if (plan.depth_block)
+            b.CreateStore(b.floats_after(sums, b.times(length_of(rows), columns)), next_sums);
           if (!plan.prefetched.empty()) b.when(is_last_block(), [&] { prefetch(point, rows); });
           with_vectors_of(panel_, [&](int vectors) {
-            with_rows_of(rows, [&](int height) { multiply_tile(point, rows.begin, height, vectors, sums); });
+            with_rows_of(
+                rows, [&](int height) { multiply_tile(point, rows.begin, height, vectors, sums); });
           });
           b.when(is_last_block(), [&] { finish_tile(point, rows, sums); });
         });
@@ -70,7 +75,8 @@ class ProductEmitter : ProductLoops {
         Value* address = start.address(access);
         for (int column = 0; column < columns; column += floats_a_line) {
           b.CreateIntrinsic(llvm::Intrinsic::prefetch, {b.getPtrTy()},
-                            {b.floats_after(address, column), b.getInt32(for_reading), b.getInt32(into_l2), b.getInt32(data)});
+                            {b.floats_after(address, column), b.getInt32(for_reading),
+                             b.getInt32(into_l2), b.getInt32(data)});
         }
       }
     });
@@ -87,8 +93,10 @@ class ProductEmitter : ProductLoops {
         Value* scalar = b.widen(factors_.scalar(step, b.plus(first_row, r)), lanes);
         for (int v = 0; v < vectors; ++v) {
           llvm::AllocaInst* sum = registers[r * vectors + v];
-          b.CreateStore(plan.depth_a_lane == 1 ? b.multiply_add(scalar, panel[v], b.read(sum))
-                                               : emit_bfloat16_dot(b, scalar, panel[v], b.read(sum)), sum);
+          b.CreateStore(plan.depth_a_lane == 1
+                            ? b.multiply_add(scalar, panel[v], b.read(sum))
+                            : emit_bfloat16_dot(b, scalar, panel[v], b.read(sum)),
+                        sum);
         }
       }
     });

@@ -5,7 +5,12 @@ namespace fg::codegen {
 using ir::none;
 
 ProductLoops::ProductLoops(Frame& frame, const FlatNest& nest, const ProductPlan& plan)
-    : frame(frame), b(frame.b), nest(nest), plan(plan), lanes(frame.target.lanes), columns(plan.vectors * lanes) {
+    : frame(frame),
+      b(frame.b),
+      nest(nest),
+      plan(plan),
+      lanes(frame.target.lanes),
+      columns(plan.vectors * lanes) {
   ir::Shape sizes;
   for (const int axis : plan.depth_axes) sizes.push_back(size_of(axis));
   sizes.back() = llvm::alignTo(sizes.back(), lanes * plan.depth_a_lane);
@@ -36,7 +41,8 @@ void ProductLoops::for_runs(int axis, Range range, VisitRange visit) const {
 }
 
 void ProductLoops::cut(Range range, int64_t piece, VisitRange visit) const {
-  b.loop(range.begin, range.end, piece, [&](Value* begin) { visit({begin, b.min(b.plus(begin, piece), range.end)}); });
+  b.loop(range.begin, range.end, piece,
+         [&](Value* begin) { visit({begin, b.min(b.plus(begin, piece), range.end)}); });
 }
 
 void ProductLoops::for_depth(const Point& point, Range depth, int64_t stride,
@@ -45,12 +51,14 @@ void ProductLoops::for_depth(const Point& point, Range depth, int64_t stride,
 }
 
 void ProductLoops::for_depth(const Point& point, Range range, int64_t stride,
-                             llvm::function_ref<void(Step&)> visit, size_t level, Value* index) const {
+                             llvm::function_ref<void(Step&)> visit, size_t level,
+                             Value* index) const {
   const int axis = plan.depth_axes[level];
   const bool is_last = level + 1 == plan.depth_axes.size();
   for_runs(axis, range, [&](Range run) {
     b.loop(run.begin, run.end, is_last ? stride : 1, [&](Value* position) {
-      Step step{point.at(axis, position), b.CreateNSWAdd(index, b.times(position, depth_strides_[level])),
+      Step step{point.at(axis, position),
+                b.CreateNSWAdd(index, b.times(position, depth_strides_[level])),
                 b.CreateSub(run.end, position)};
       if (is_last) return visit(step);
       for_depth(step.point, {}, stride, visit, level + 1, step.index);
@@ -62,8 +70,9 @@ void ProductLoops::for_depth(const Point& point, Range range, int64_t stride,
 void ProductLoops::dispatch(Value* count, std::span<const int64_t> choices,
                             llvm::function_ref<void(int)> visit) const {
   if (choices.size() == 1) return visit(static_cast<int>(choices[0]));
-  b.when(b.CreateICmpSLE(count, b.count(choices[0])), [&] { visit(static_cast<int>(choices[0])); },
-         [&] { dispatch(count, choices.subspan(1), visit); });
+  b.when(
+      b.CreateICmpSLE(count, b.count(choices[0])), [&] { visit(static_cast<int>(choices[0])); },
+      [&] { dispatch(count, choices.subspan(1), visit); });
 }
 
 void ProductLoops::with_rows_of(Range rows, llvm::function_ref<void(int)> visit) const {
@@ -74,8 +83,10 @@ void ProductLoops::with_rows_of(Range rows, llvm::function_ref<void(int)> visit)
 
 void ProductLoops::with_vectors_of(Range panel, llvm::function_ref<void(int)> visit) const {
   std::set<int64_t> widths;
-  for (const int64_t piece : frame.piece_lengths(nest, nest.lanes, columns)) widths.insert(llvm::alignTo(piece, lanes));
-  dispatch(length_of(panel), std::vector(widths.begin(), widths.end()), [&](int width) { visit(width / lanes); });
+  for (const int64_t piece : frame.piece_lengths(nest, nest.lanes, columns))
+    widths.insert(llvm::alignTo(piece, lanes));
+  dispatch(length_of(panel), std::vector(widths.begin(), widths.end()),
+           [&](int width) { visit(width / lanes); });
 }
 
 }  // namespace fg::codegen

@@ -51,7 +51,8 @@ class ProductLoops {
  private:
   void for_depth(const Point& point, Range range, int64_t stride,
                  llvm::function_ref<void(Step&)> visit, size_t level, Value* index) const;
-  void dispatch(Value* count, std::span<const int64_t> choices, llvm::function_ref<void(int)> visit) const;
+  void dispatch(Value* count, std::span<const int64_t> choices,
+                llvm::function_ref<void(int)> visit) const;
 
   std::vector<int64_t> depth_strides_;
 };

@@ -33,7 +33,8 @@ void choose_register_tile(ProductPlan& plan, int64_t rows, int64_t vectors, int6
   double best = std::numeric_limits<double>::infinity();
   for (int v = 1; v <= std::min<int64_t>(most_vectors, vectors); ++v) {
     // Beside the sums: a row of the panel, a scalar, and one to spare, without which LLVM spills.
-    const int64_t fitting = std::min<int64_t>({most_rows, rows, (registers - v - 2) / v, registers * 3 / 4 / v});
+    const int64_t fitting =
+        std::min<int64_t>({most_rows, rows, (registers - v - 2) / v, registers * 3 / 4 / v});
     for (int r = 1; r <= fitting; ++r) {
       const auto strip = [&](int64_t width) {
         const int64_t whole = rows / r;
@@ -85,21 +86,25 @@ ProductPlan::Packing choose_packing(const ProductPlan& plan, const FlatNest& nes
 /// Either has to be repaid by the panels that then use them.
 void choose_scalar_packing(ProductPlan& plan, const FlatNest& nest, const ir::Target& target) {
   const int last = plan.depth_axes.back();
-  const bool has_spans = std::ranges::any_of(nest.axes, [](const ir::Axis& axis) { return axis.spans != none; });
+  const bool has_spans =
+      std::ranges::any_of(nest.axes, [](const ir::Axis& axis) { return axis.spans != none; });
   if (has_spans || plan.row_axis == none || !plan.more_row_axes.empty() ||
-      !(nest.is_contiguous(plan.scalars, last) || nest.is_contiguous(plan.scalars, plan.row_axis))) {
+      !(nest.is_contiguous(plan.scalars, last) ||
+        nest.is_contiguous(plan.scalars, plan.row_axis))) {
     return;
   }
   const auto size = [&](int axis) { return nest.axes[axis].extent.size; };
   constexpr int64_t smallest_to_round = 32, fewest_columns_to_move = 256;
-  if (target.bfloat16 && std::min({size(plan.row_axis), size(nest.lanes), size(last)}) >= smallest_to_round) {
+  if (target.bfloat16 &&
+      std::min({size(plan.row_axis), size(nest.lanes), size(last)}) >= smallest_to_round) {
     plan.depth_a_lane = 2;
     plan.packs_scalars = true;
     if (plan.packing == ProductPlan::Packing::off) plan.packing = ProductPlan::Packing::copy;
     return;
   }
   const int64_t step = 4 * nest.stride(plan.scalars, last), alignment = step & -step;
-  plan.packs_scalars = step > 4 && size(nest.lanes) >= fewest_columns_to_move && alignment * size(last) > target.l2;
+  plan.packs_scalars =
+      step > 4 && size(nest.lanes) >= fewest_columns_to_move && alignment * size(last) > target.l2;
 }
 
 void choose_blocks(ProductPlan& plan, const FlatNest& nest, const ir::Target& target) {
@@ -107,7 +112,8 @@ void choose_blocks(ProductPlan& plan, const FlatNest& nest, const ir::Target& ta
   const int64_t depth = nest.points(nest.reduced_axes());
   const ir::Axis& outermost = nest.axes[plan.depth_axes[0]];
   const int64_t panel_depth =
-      std::min<int64_t>(target.l2 / 4 / (plan.vectors * target.lanes * 4), 1024) * plan.depth_a_lane;
+      std::min<int64_t>(target.l2 / 4 / (plan.vectors * target.lanes * 4), 1024) *
+      plan.depth_a_lane;
   if (outermost.spans == none) {
     const int64_t most = std::max<int64_t>(1, panel_depth / (depth / outermost.extent.size));
     const int64_t grain = plan.depth_axes.size() == 1 ? target.lanes * plan.depth_a_lane : 1;
@@ -117,7 +123,8 @@ void choose_blocks(ProductPlan& plan, const FlatNest& nest, const ir::Target& ta
     // Each block packs the panels anew, which fewer rows than this would not repay.
     constexpr int64_t fewest_rows = 576;
     const int64_t fitting = target.l2 / 2 / (depth * 4) * plan.depth_a_lane;
-    plan.row_block = even_piece(nest.axes[plan.row_axis].extent.size, std::max(fewest_rows, fitting), plan.rows);
+    plan.row_block =
+        even_piece(nest.axes[plan.row_axis].extent.size, std::max(fewest_rows, fitting), plan.rows);
   }
 }
 
@@ -126,7 +133,8 @@ void choose_prefetches(ProductPlan& plan, const FlatNest& nest, std::span<const 
   std::set<ir::BufferId> seen;
   for (ir::ValueId access = 0; access < nest.size(); ++access) {
     const ir::Instruction& instruction = nest[access];
-    if (instruction.buffer != none && !nest.is_factor(access) && buffers[instruction.buffer].bytes() > target.l2 / 2 &&
+    if (instruction.buffer != none && !nest.is_factor(access) &&
+        buffers[instruction.buffer].bytes() > target.l2 / 2 &&
         instruction.uses() == instruction.operands && nest.is_contiguous(access, nest.lanes) &&
         nest.varies_along(access, plan.row_axis) && seen.insert(instruction.buffer).second) {
       plan.prefetched.push_back(access);
@@ -136,7 +144,8 @@ void choose_prefetches(ProductPlan& plan, const FlatNest& nest, std::span<const 
 
 }  // namespace
 
-std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers, const ir::Target& target) {
+std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers,
+                                        const ir::Target& target) {
   const ir::ValueId product = nest.contraction();
   if (product == none || nest.lanes == none || nest.axes[nest.lanes].is_reduced() ||
       !nest.reduced_axes()) {

@@ -30,6 +30,7 @@ struct ProductPlan {
 };
 
 /// Nothing if the nest has no contraction, or its lanes do not suit a register tile.
-std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers, const ir::Target& target);
+std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers,
+                                        const ir::Target& target);
 
 }  // namespace fg::codegen

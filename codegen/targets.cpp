@@ -66,7 +66,8 @@ ir::Target make_target(std::string_view name, std::string_view triple) {
 }
 
 bool has_bfloat16(const ir::Target& target) {
-  return target.cpu == instruction_sets[0].cpu && runs_here(target) && host_features().lookup(bfloat16_feature);
+  return target.cpu == instruction_sets[0].cpu && runs_here(target) &&
+         host_features().lookup(bfloat16_feature);
 }
 
 bool runs_here(const ir::Target& target) {

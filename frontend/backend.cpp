@@ -43,7 +43,8 @@ passes::Settings settings_for(const CompileOptions& options, std::string_view tr
   }
   ir::Target target = codegen::make_target(options.target, triple);
   target.threads = options.threads == 0 ? runtime::usable_cores() : options.threads;
-  target.bfloat16 = options.precision == Precision::bf16 && options.target == "native" && codegen::has_bfloat16(target);
+  target.bfloat16 = options.precision == Precision::bf16 && options.target == "native" &&
+                    codegen::has_bfloat16(target);
   if (options.adjust_target) options.adjust_target(target);
   return {target, options.fusion, options.threads == 0};
 }

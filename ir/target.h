@@ -17,7 +17,8 @@ struct Target {
   int64_t l3 = 32 << 20;
   int threads = 1;
   int barrier_cycles = 2500;
-  bool bfloat16 = false;  // products may round their factors, for the machine's bfloat16 instruction
+  bool bfloat16 =
+      false;  // products may round their factors, for the machine's bfloat16 instruction
 
   /// On a GPU a thread of the kernel IR is a block, and its scratch is shared memory. `threads`
   /// then counts multiprocessors, and `l1` is the scratch that a block may have.

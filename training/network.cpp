@@ -52,7 +52,7 @@ CompileOptions compile_options(const Settings& given) {
           .device = device == "cpu"    ? Device::cpu
                     : device == "cuda" ? Device::cuda
                                        : Device::interpreter,
- .precision = settings.text("precision") == "bf16" ? Precision::bf16 : Precision::f32};
+          .precision = settings.text("precision") == "bf16" ? Precision::bf16 : Precision::f32};
 }
 
 Network::Network(Settings settings, std::optional<Checkpoint> start)

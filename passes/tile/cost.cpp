@@ -96,7 +96,8 @@ CostModel::Load CostModel::load_of(const Group& group) const {
     std::map<AxisSet, double> own;
     for (const Touch& touch : nest.touches) {
       // An epilogue is taken once, however its reduction is cut.
-      const AxisSet axes = group.to_group(member, touch.axes) | (touch.axes & nest.reduced || touch.is_factor ? 0 : reduced);
+      const AxisSet axes = group.to_group(member, touch.axes) |
+                           (touch.axes & nest.reduced || touch.is_factor ? 0 : reduced);
       Traffic& traffic = along(axes, group.to_group(member, home_axis(touch)));
       traffic.touched += touch.bytes;
       traffic.widest = std::max(traffic.widest, own[traffic.axes] += touch.bytes);
@@ -232,7 +233,9 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   for (const Traffic& traffic : load.traffic) {
     const double part = tile_share(traffic.axes) * (traffic.skippable ? live : 1);
     nest_bytes += traffic.widest * part;
-    trip_bytes += (traffic.external + traffic.accumulated + std::min(traffic.internal, traffic.widest)) * part;
+    trip_bytes +=
+        (traffic.external + traffic.accumulated + std::min(traffic.internal, traffic.widest)) *
+        part;
   }
   const double least = inside ? from_l3 : 0;
   const double within_trip = std::max(least, cycles_a_byte(std::min(nest_bytes, trip_bytes)));

@@ -37,8 +37,10 @@ Footprint footprint_of(const Nest& nest, const Module& module, const Target& tar
       .axes = nest.axes,
       .reduced = nest.reduced_axes(),
       .masked = compared_axes(nest),
-      .cycles = (effort.inner / (contracts && target.bfloat16 ? 2 : 1) * nest.points(nest.all_axes()) + effort.epilogue * results) /
-                (instructions_a_cycle * target.lanes),
+      .cycles =
+          (effort.inner / (contracts && target.bfloat16 ? 2 : 1) * nest.points(nest.all_axes()) +
+           effort.epilogue * results) /
+          (instructions_a_cycle * target.lanes),
       .contracts = contracts,
       .checks = nest.has_check(),
   };

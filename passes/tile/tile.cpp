@@ -51,8 +51,8 @@ class Tiler {
 
   double estimate(const std::vector<Footprint>& nests) { return find_cuts(nests).back().cycles; }
 
-  std::vector<Kernel> tile(const std::vector<Nest>& nests, int depth) {
-    const std::vector<Footprint> all = footprints_of(nests, module_, target_);
+  std::vector<Kernel> tile(const std::vector<Nest>& nests, const std::vector<Footprint>& all,
+                           int depth) {
     const std::vector<Cut> cuts = find_cuts(all);
     std::vector<Group> groups;
     for (int end = static_cast<int>(nests.size()); end > 0; end = cuts[end].first) {
@@ -132,12 +132,20 @@ class Tiler {
     Block block;
     append_tiled(tiled.fills, depth, block);
     std::ranges::move(trip, std::back_inserter(block));
-    append_tiled(tiled.finishes, depth, block);
+    append_tiled(tiled.finishes, depth, block, /*split_reductions=*/false);
     return block;
   }
 
-  void append_tiled(const std::vector<Nest>& nests, int depth, Block& block) {
-    for (Kernel& kernel : tile(nests, depth))
+  /// Splitting the reduction that combines partial sums would only make more of them.
+  void append_tiled(const std::vector<Nest>& nests, int depth, Block& block,
+                    bool split_reductions = true) {
+    std::vector<Footprint> footprints = footprints_of(nests, module_, target_);
+    for (Footprint& footprint : footprints) {
+      for (Axis& axis : footprint.axes) {
+        if (axis.is_reduced() && !split_reductions) axis.kind = Axis::Kind::ordered;
+      }
+    }
+    for (Kernel& kernel : tile(nests, footprints, depth))
       std::ranges::move(kernel.body, std::back_inserter(block));
   }
 
@@ -177,7 +185,7 @@ void tile_nests(Module& module, const Target& target, TileOptions options) {
   if (options.choose_threads) {
     chosen.threads = choose_threads(module, footprints, uses, target, options.fuse);
   }
-  module.kernels = Tiler(module, uses, chosen, options.fuse).tile(nests, 0);
+  module.kernels = Tiler(module, uses, chosen, options.fuse).tile(nests, footprints, 0);
   const bool threaded = std::ranges::any_of(
       module.kernels, [](const Kernel& kernel) { return is_threaded(kernel.body); });
   module.threads = threaded ? chosen.threads : 1;

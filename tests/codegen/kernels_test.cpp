@@ -122,13 +122,21 @@ void expect_exact_products(const CompileOptions& options) {
   std::mt19937 engine(1);
   // Single rows and columns, ragged register tiles, past the blocks of depth and of rows,
   // and a stride that crowds the cache.
-  for (const auto& [rows, depth, columns] :
-       {std::array{1, 37, 53}, {53, 37, 1}, {7, 2, 5}, {33, 19, 67}, {70, 33, 45}, {613, 1103, 131}, {40, 2101, 33}, {2048, 300, 257}}) {
+  for (const auto& [rows, depth, columns] : {std::array{1, 37, 53},
+                                             {53, 37, 1},
+                                             {7, 2, 5},
+                                             {33, 19, 67},
+                                             {70, 33, 45},
+                                             {613, 1103, 131},
+                                             {40, 2101, 33},
+                                             {2048, 300, 257}}) {
     for (const int transposed : {0, 1, 2, 3}) {
       const auto a = WholeMatrix::random(rows, depth, (transposed & 1) != 0, engine);
       const auto b = WholeMatrix::random(depth, columns, (transposed & 2) != 0, engine);
       const Graph g;
-      const WholeMatrix product{rows, columns, false, compile(matmul(a.in(g, "a"), b.in(g, "b")), options)().front().to_vector()};
+      const WholeMatrix product{
+          rows, columns, false,
+          compile(matmul(a.in(g, "a"), b.in(g, "b")), options)().front().to_vector()};
       std::vector<double> x(columns);
       for (double& element : x) element = static_cast<double>(1 + engine() % 100'000);
       EXPECT_TRUE(product * x == a * (b * x))

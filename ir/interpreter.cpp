@@ -37,7 +37,11 @@ class Interpreter {
     const std::optional<IdRange> range = id_range(graph_, node);
     if (!range) return std::nullopt;
     for (const Scalar& id : values_[range->ids]) {
-      if (id.integer < 0 || id.integer >= range->bound) return BadId{id.integer, range->bound};
+      if (id.integer >= 0 && id.integer < range->bound) continue;
+      if (node.op == Op::check) return BadId{id.integer, range->bound};
+      // Compiled code would leave its buffer here, so the graph has no meaning to compare with.
+      fail("{} meets the id {}, which is out of range and passed no check", info(node.op).name,
+           id.integer);
     }
     return std::nullopt;
   }

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "ir/error.h"
+
 namespace fg::passes {
 namespace {
 
@@ -89,6 +91,9 @@ void merge_nests(Module& module) {
   std::vector<Nest> nests;
   std::vector<int> last_writer(module.buffers.size(), none);
   for (Nest& nest : take_nests(module)) {
+    if (std::ranges::count_if(nest.body, &Instruction::writes) != 1 || !nest.body.back().writes()) {
+      fail("merge takes nests as lower makes them: each ends with its only write");
+    }
     int host = none;
     for (const Instruction& instruction : nest.body) {
       if (instruction.is_load()) host = std::max(host, last_writer[instruction.buffer]);

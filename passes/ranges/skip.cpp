@@ -54,14 +54,19 @@ std::set<ValueId> conditions_of(const Nest& nest) {
   return conditions;
 }
 
+/// How the whole step uses a buffer.
+struct Usage {
+  int mentions = 0, writes = 0;
+};
+
 /// One guess: that along one axis, some blocks have one condition at one value throughout.
 class Assumption {
  public:
-  Assumption(const std::vector<Nest*>& nests, const std::set<BufferId>& local, int seed, int axis)
-      : nests_(nests), local_(local), axes_(nests.size(), none) {
+  Assumption(const std::vector<Nest*>& nests, const std::vector<Usage>& usage, const std::set<BufferId>& local, int seed, int axis)
+      : nests_(nests), usage_(usage), local_(local), axes_(nests.size(), none) {
     for (const Nest* nest : nests) {
       for (const Instruction& instruction : nest->body) {
-        if (instruction.writes()) ++writers_[instruction.buffer];
+        if (instruction.writes()) written_.insert(instruction.buffer);
       }
     }
     const int64_t size = nests[seed]->axes[axis].extent.size;
@@ -101,7 +106,7 @@ class Assumption {
  private:
   IntervalBuilder intervals(int nest) {
     return {*nests_[nest], axes_[nest], block_size, blocks_,
-            [this](BufferId buffer) { return !writers_.contains(buffer); }};
+            [this](BufferId buffer) { return !written_.contains(buffer); }};
   }
 
   /// Follows the axis through the buffers that the nests write.
@@ -109,7 +114,7 @@ class Assumption {
     axes_[nest] = axis;
     for (const Instruction& access : nests_[nest]->body) {
       const auto place = std::ranges::find(access.index, axis, &Affine::plain_axis);
-      if (!writers_.contains(access.buffer) || place == access.index.end()) continue;
+      if (!written_.contains(access.buffer) || place == access.index.end()) continue;
       const auto dim = place - access.index.begin();
       if (!places_.try_emplace(access.buffer, dim, *place + Affine(Variable::axis(axis)) * -1)
                .second) {
@@ -158,8 +163,9 @@ class Assumption {
           is_idle(instruction, known)) {
         known[value] = identity_of(reduction_of(instruction), instruction.dtype);
       }
+      // A scatter, or one write of several, says nothing of the rest of its buffer.
       if (instruction.kind == Instruction::Kind::store && is_aligned(id, instruction) &&
-          writers_.at(instruction.buffer) == 1) {
+          usage_[instruction.buffer].writes == 1 && !nest.scatters()) {
         fills_[instruction.buffer] = known[instruction.operands[0]];
       }
     }
@@ -222,8 +228,9 @@ class Assumption {
   }
 
   const std::vector<Nest*>& nests_;
+  const std::vector<Usage>& usage_;
   const std::set<BufferId>& local_;
-  std::map<BufferId, int> writers_;
+  std::set<BufferId> written_;
   std::vector<int> axes_;                              // of each nest
   std::map<BufferId, std::pair<int, Affine>> places_;  // the axis's dimension, and its origin there
   std::map<BufferId, Known> fills_;                    // what the dead blocks hold
@@ -233,27 +240,27 @@ class Assumption {
 
 /// The temporaries that nothing outside the block mentions.
 std::set<BufferId> local_buffers(const Module& module, Block& block,
-                                 const std::vector<int>& mentions) {
+                                 const std::vector<Usage>& usage) {
   std::map<BufferId, int> inside;
   for_each_buffer(block, [&](BufferId& buffer) { ++inside[buffer]; });
   std::set<BufferId> local;
   for (const auto& [buffer, count] : inside) {
-    if (count == mentions[buffer] && !module.buffers[buffer].is_external()) local.insert(buffer);
+    if (count == usage[buffer].mentions && !module.buffers[buffer].is_external()) local.insert(buffer);
   }
   return local;
 }
 
 /// Tries every condition and axis in a block of nests, and applies the one that skips most work.
-void skip_in(Module& module, Block& block, const std::vector<int>& mentions, bool is_private) {
+void skip_in(Module& module, Block& block, const std::vector<Usage>& usage, bool is_private) {
   std::vector<Nest*> nests;
   for (Statement& statement : block) {
     if (auto* nest = std::get_if<Nest>(&statement)) nests.push_back(nest);
     if (auto* loop = std::get_if<Loop>(&statement)) {
-      skip_in(module, loop->body, mentions, is_private || loop->is_shared());
+      skip_in(module, loop->body, usage, is_private || loop->is_shared());
     }
   }
   if (nests.size() != block.size()) return;
-  const std::set<BufferId> local = local_buffers(module, block, mentions);
+  const std::set<BufferId> local = local_buffers(module, block, usage);
 
   struct Choice {
     Assumption assumption;
@@ -272,7 +279,7 @@ void skip_in(Module& module, Block& block, const std::vector<int>& mentions, boo
           continue;
         }
         for (const bool value : {false, true}) {
-          Assumption assumption(nests, local, seed, axis);
+          Assumption assumption(nests, usage, local, seed, axis);
           std::vector<int> skippers = assumption.find_skippers(seed, condition, value);
           double work = 0;
           for (int nest = 0; nest < nests.size(); ++nest) {
@@ -303,11 +310,16 @@ void skip_in(Module& module, Block& block, const std::vector<int>& mentions, boo
 }  // namespace
 
 void skip_masked_blocks(Module& module) {
-  std::vector<int> mentions(module.buffers.size());
+  std::vector<Usage> usage(module.buffers.size());
   for (Kernel& kernel : module.kernels) {
-    for_each_buffer(kernel.body, [&](BufferId& buffer) { ++mentions[buffer]; });
+    for_each_buffer(kernel.body, [&](BufferId& buffer) { ++usage[buffer].mentions; });
   }
-  for (Kernel& kernel : module.kernels) skip_in(module, kernel.body, mentions, false);
+  for_each_nest(module, [&](const Nest& nest) {
+    for (const Instruction& instruction : nest.body) {
+      if (instruction.writes()) ++usage[instruction.buffer].writes;
+    }
+  });
+  for (Kernel& kernel : module.kernels) skip_in(module, kernel.body, usage, false);
 }
 
 }  // namespace fg::passes

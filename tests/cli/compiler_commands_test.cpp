@@ -84,6 +84,11 @@ TEST_F(CompilerCommands, OptRefusesBadInput) {
   folder.write("kernels.ir", "threads 1 kernel { for (t < 4 by 2) {} }");
   folder.write("typo.ir", "%x = input \"x\" : f32[4]\n%y = exp %z");
   folder.write("huge.ir", R"(%x = input "x" : f32[100000, 100000] output "y" = %x)");
+  folder.write("wild.ir", R"(%x = input "x" : f32[4] %i = constant 1000000000 : i32[3]
+                             %y = gather %x, %i output "y" = %y)");
+  folder.write("idle.ir", "threads 1 kernel { nest () {} }");
+  expect_refusal("opt wild.ir --passes lower --check", {"1000000000", "passed no check"});
+  expect_refusal("opt idle.ir --passes merge", {"its only write"});
   expect_refusal("opt missing.ir", {"missing.ir"});
   expect_refusal("opt typo.ir", {"line 2", "%z"});
   expect_refusal("opt graph.ir --passes autodiff,fuse", {"'fuse'", "plan-memory"});

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "frontend/inspect.h"
+#include "passes/pipeline.h"
 #include "tests/cli/command_test.h"
 
 namespace fg::testing {
@@ -40,13 +41,16 @@ TEST_F(CompilerCommands, InspectShowsEveryStage) {
       {"assembly", "\nfg_"},       {"dot", "digraph step"}, {"passes", "plan-memory"}};
   const std::string command = "inspect" + small_mlp + "--stage ";
   for (const std::string& stage : inspection_stages()) {
-    const std::string text = report(command + stage).text("text");
     if (marks.contains(stage)) {
-      EXPECT_THAT(text, HasSubstr(marks.at(stage)));
-    } else {  // the IR after a pass, which opt reads back
-      folder.write("stage.ir", text);
-      EXPECT_EQ(run("opt stage.ir").out, text) << stage;
+      EXPECT_THAT(run(command + stage).out, HasSubstr(marks.at(stage)));
+      continue;
     }
+    // The others are the IR after a pass, which opt reads back.
+    const bool on_gpu = passes::pass_named(stage).targets == passes::Pass::Targets::gpu;
+    const std::string text =
+        report(command + stage + (on_gpu ? " --device cuda --target sm_90" : "")).text("text");
+    folder.write("stage.ir", text);
+    EXPECT_EQ(run("opt stage.ir").out, text) << stage;
   }
   EXPECT_THAT(run(command + "gradients").out, Not(HasSubstr("= grad ")));
 }

@@ -62,7 +62,8 @@ struct Usage {
 /// One guess: that along one axis, some blocks have one condition at one value throughout.
 class Assumption {
  public:
-  Assumption(const std::vector<Nest*>& nests, const std::vector<Usage>& usage, const std::set<BufferId>& local, int seed, int axis)
+  Assumption(const std::vector<Nest*>& nests, const std::vector<Usage>& usage,
+             const std::set<BufferId>& local, int seed, int axis)
       : nests_(nests), usage_(usage), local_(local), axes_(nests.size(), none) {
     for (const Nest* nest : nests) {
       for (const Instruction& instruction : nest->body) {
@@ -245,7 +246,8 @@ std::set<BufferId> local_buffers(const Module& module, Block& block,
   for_each_buffer(block, [&](BufferId& buffer) { ++inside[buffer]; });
   std::set<BufferId> local;
   for (const auto& [buffer, count] : inside) {
-    if (count == usage[buffer].mentions && !module.buffers[buffer].is_external()) local.insert(buffer);
+    if (count == usage[buffer].mentions && !module.buffers[buffer].is_external())
+      local.insert(buffer);
   }
   return local;
 }

@@ -30,8 +30,12 @@ std::string Checkpoint::note(const std::string& key) const {
   return entry == file_->metadata().end() ? "" : entry->second;
 }
 
+Checkpoint::Place Checkpoint::place_of(const std::string& name) const {
+  return locate_ ? locate_(name, *file_) : Place{name};
+}
+
 void Checkpoint::read(const std::string& name, const Array& array) const {
-  const Place place = locate_ ? locate_(name, *file_) : Place{name};
+  const Place place = place_of(name);
   if (array.dtype() != f32) return file_->read(place.name, array.type(), array.bytes().data());
   if (!place.transposed) return file_->read_weights(place.name, array.shape(), array.span().data());
   const Array stored(Type{f32, {array.shape().at(1), array.shape().at(0)}});
@@ -40,7 +44,9 @@ void Checkpoint::read(const std::string& name, const Array& array) const {
 }
 
 Type Checkpoint::type_of(const std::string& name) const {
-  const SafetensorsFile::Entry& entry = file_->entry(name);
+  const Place place = place_of(name);
+  SafetensorsFile::Entry entry = file_->entry(place.name);
+  if (place.transposed) std::ranges::reverse(entry.shape);
   return {entry.dtype == "I32" ? i32 : entry.dtype == "I64" ? i64 : f32, entry.shape};
 }
 

@@ -33,6 +33,8 @@ class Checkpoint {
   Type type_of(const std::string& name) const;
 
  private:
+  Place place_of(const std::string& name) const;
+
   std::shared_ptr<SafetensorsFile> file_;
   Locate locate_;
 };

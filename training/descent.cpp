@@ -172,7 +172,11 @@ Settings steady_descent(const Trained& trained) {
   if (!find_option(options, "optimizer")) {
     fail("{} is not trained by gradient descent, so it has no graph", trained.model->name);
   }
-  Settings settings = resolve(options, {{"schedule", "constant"}, {"warmup", 0}}, trained.recorded);
+  // Another tool's folder does not say how it was trained, and its model may be large.
+  Settings recorded = trained.recorded;
+  recorded.suggest("batch", 1);
+  Settings settings = resolve(options, {{"schedule", "constant"}, {"warmup", 0}}, recorded);
+  settings.set("lr", optimizer_of(settings).lr);
   settings.update(trained.settings);
   return settings;
 }

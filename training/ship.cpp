@@ -27,7 +27,7 @@ Record export_run(const Models& models, const Settings& given) {
   require_c_name(own.text("name"));
   const Trained trained(given.text("RUN"), models, given);
   Settings settings = steady_descent(trained);
-  if (settings.has("lr")) settings.set("lr", settings.real("lr") / 10);
+  settings.set("lr", settings.real("lr") / 10);
   settings.update(own);
   settings.set("accumulate", 1);
 

@@ -4,6 +4,8 @@
 #include "tests/bpe_files.h"
 #include "tests/fails_with.h"
 #include "training/analysis.h"
+#include "training/embeddings.h"
+#include "training/report/report.h"
 #include "training/train.h"
 
 namespace fg::models {
@@ -57,6 +59,12 @@ class Gpt2Folder : public ::testing::Test {
 };
 
 TEST_F(Gpt2Folder, ServesAsARun) { EXPECT_NEAR(loss_of(folder.path()), loss, 1e-6); }
+
+TEST_F(Gpt2Folder, HasEmbeddingsAndAReport) {
+  EXPECT_EQ(training::Embeddings({folder.path(), models, {}}).row(264).size(), 8);
+  training::write_report(models, {{"RUN", folder.path().string()}, {"DATA", text}});
+  EXPECT_THAT(folder.read("report.html"), ::testing::HasSubstr("h.0.attn.c_attn.weight"));
+}
 
 TEST_F(Gpt2Folder, IsFineTunedIntoARunOfItsOwn) {
   Settings given = {{"DATA", text}, {"val", text},  {"from", folder.path().string()},

@@ -34,8 +34,9 @@ void configure_mlp(Settings& settings, const DataSize& data) {
   const double inputs = 1.0 * settings.integer("context") * settings.integer("embedding");
   const double weights_per_target =
       (inputs + data.classes) * settings.integer("hidden") / data.targets;
+  const double most_decay = std::clamp(1000.0 / data.targets, 0.1, 1.0);
   suggest_optimizer(settings, has_words ? "sgd" : "adamw",
-                    {.lr = 4e-3, .weight_decay = std::min(0.1, weights_per_target / 6)},
+                    {.lr = 4e-3, .weight_decay = std::min(most_decay, weights_per_target / 6)},
                     {.lr = has_words ? 1.0 : 0.2, .weight_decay = 5e-5});
 }
 

@@ -12,6 +12,10 @@ endfunction()
 
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${scratch}/prefix)
 run(prefix/bin/fusegrad train mlp words.txt --steps 5 -o mlp)
+run(prefix/bin/fusegrad report mlp)
+run(prefix/bin/fusegrad export mlp -o exported)
+run(${C_COMPILER} -I exported examples/generate_names.c exported/model.o -lm -o generate_names)
+run(./generate_names)
 
 run(${CMAKE_COMMAND} -S examples -B build -G ${GENERATOR} -DCMAKE_PREFIX_PATH=${scratch}/prefix
   -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS})

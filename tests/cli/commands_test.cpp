@@ -63,6 +63,12 @@ TEST_F(Commands, MessyListsGiveTheResultOfCleanOnes) {
   EXPECT_EQ(folder.read("clean/model.safetensors"), folder.read("messy/model.safetensors"));
 }
 
+TEST_F(Commands, SamplesStopAtTheLengthIfTheBoundaryNeverComes) {
+  folder.write("as.txt", std::string(500, 'a') + "\n");
+  report("train bigram as.txt --val as.txt --steps 100 --no-eval -o run");
+  EXPECT_THAT(samples("run --temperature 0 --length 7 --prompt a"), Each("aaaaaaaa"));
+}
+
 TEST_F(Commands, TextIsScoredAsTheModelDefines) {
   folder.write("short.txt", "abc\nbad\ncab");
   report(tiny_gpt + "--format text --context 4 --steps 1 --no-eval -o gpt");

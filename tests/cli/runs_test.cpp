@@ -1,6 +1,7 @@
 // A run's life: saving, stopping, resuming and failing.
 #include <cmath>
 #include <csignal>
+#include <random>
 
 #include "tests/cli/command_test.h"
 #include "training/safetensors.h"
@@ -47,12 +48,13 @@ TEST_F(Runs, ResumingAtStepFiveGivesTheSameBits) {
 }
 
 TEST_F(Runs, KillsAtAnyMomentChangeNothing) {
-  const std::string command = tiny_mlp + "--steps 300 --checkpoint-every 7 --quiet ";
+  const std::string command = tiny_mlp + "--steps 2000 --checkpoint-every 7 --quiet ";
   const Record whole = report(command + "-o whole");
-  for (int delay = 0; delay < 12; ++delay) {
+  std::mt19937 engine(0);
+  for (int round = 0; round < 20; ++round) {
     const Process process = start(command + "-o killed --resume");
-    if (delay > 0) wait_for("killed/run.json");
-    std::this_thread::sleep_for(std::chrono::milliseconds(delay * delay));
+    if (round > 0) wait_for("killed/run.json");
+    std::this_thread::sleep_for(std::chrono::microseconds(engine() % (1 + 5000 * round)));
     kill(process.id, SIGKILL);
     finish(process);
     if (exists(folder / "killed/model.safetensors")) report("eval killed words.txt");

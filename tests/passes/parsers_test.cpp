@@ -13,9 +13,17 @@ namespace {
 
 /// One edit: to a byte, a number, a word or a line. Most leave the text nearly well formed.
 void mutate(std::string& text, std::mt19937_64& engine) {
-  constexpr std::array numbers = {"0",  "1",          "2",          "3",
-                                  "-1", "2147483647", "4294967296", "9223372036854775807",
-                                  "64", "1e999",      "99999999999999999999"};
+  constexpr std::array numbers = {"0",
+                                  "1",
+                                  "2",
+                                  "3",
+                                  "-1",
+                                  "2147483647",
+                                  "4294967296",
+                                  "9223372036854775807",
+                                  "64",
+                                  "1e999",
+                                  "99999999999999999999"};
   const auto span_of = [&](const char* separators) {
     const size_t start = text.find_last_of(separators, engine() % text.size()) + 1;
     return std::pair(start, std::min(text.find_first_of(separators, start), text.size()) - start);

@@ -76,7 +76,7 @@ function showCurves() {
       ([key, name, style]) => ({name, style, points: data.metrics.filter(
           m => Number.isFinite(m[key])).map(m => [m.step, m[key]])})).filter(c => c.points.length);
   const points = curves.flatMap(curve => curve.points);
-  const x = scale([0, ...points.map(p => p[0])], 56, 970), y = scale(points.map(p => p[1]), 300, 14);
+  const x = scale([0, ...points.map(p => p[0])], 56, 970), y = scale(points.map(p => p[1]), 300, 28);
   section('Loss', 'In nats a token, by step. The training loss is a moving average.',
       svg('svg', {class: 'chart', viewBox: '0 0 1000 336'},
           y.ticks.map(t => [svg('line', {class: 'rule', x1: 56, x2: 970, y1: y(t), y2: y(t)}),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <numeric>
 
 #include "frontend/graph.h"
@@ -92,22 +93,27 @@ Tensor pad(const Arg& x, int axis, int64_t before, int64_t after, double value) 
   return t.tensor(t.pad(x.id(), t.axis_of(x.shape(), axis), before, after, value));
 }
 
-Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step, int64_t dilation) {
+Tensor unfold(const Arg& x, int axis, int64_t size, const WindowOptions& options) {
   axis = x.trace().axis_of(x.shape(), axis);
-  const int64_t length = x.size(axis);
-  if (size < 1 || step < 1 || dilation < 1 || size - 1 > (length - 1) / dilation) {
-    x.trace().fail("axis {} of {} has no windows of {} at steps of {} with a dilation of {}", axis,
-                   describe(x), size, step, dilation);
+  const int64_t padding = options.padding, dilation = options.dilation;
+  const int64_t padded = pad(x, axis, padding, padding).size(axis);
+  if (size < 1 || options.stride < 1 || dilation < 1 || size - 1 > (padded - 1) / dilation) {
+    x.trace().fail("axis {} of {} has no windows of {} with stride {}, padding {} and dilation {}",
+                   axis, describe(x), size, options.stride, padding, dilation);
   }
-  // Slices, unlike a gather, have gradients that need no scatter.
-  step = std::min(step, length);
-  const int64_t reach = (size - 1) * dilation, count = (length - 1 - reach) / step + 1;
-  const int64_t groups = std::max(count + reach / step, (length + step - 1) / step);
-  const Tensor grid = pad(x, axis, 0, groups * step - length).unflatten(axis, {groups, step});
+  // The positions that are equal modulo the stride make a phase, and each place in the windows is a
+  // slice of one. Slices, unlike a gather, have gradients that need no scatter.
+  const int64_t stride = std::min(options.stride, padded), length = x.size(axis);
+  const int64_t count = (padded - 1 - (size - 1) * dilation) / stride + 1;
+  const int64_t groups = (length + stride - 1) / stride, margin = (padding + stride - 1) / stride;
+  const Tensor grid = pad(x, axis, 0, groups * stride - length).unflatten(axis, {groups, stride});
+  std::map<int64_t, Tensor> phases;
   std::vector<Tensor> taps;
-  for (int64_t offset = 0; offset <= reach; offset += dilation) {
-    const Tensor phase = grid.select(axis + 1, offset % step);
-    taps.push_back(phase.slice(axis, offset / step, offset / step + count));
+  for (int64_t tap = 0; tap < size; ++tap) {
+    const int64_t first = tap * dilation + margin * stride - padding;
+    Tensor& phase = phases[first % stride];
+    if (!phase.defined()) phase = pad(grid.select(axis + 1, first % stride), axis, margin, margin);
+    taps.push_back(phase.slice(axis, first / stride, first / stride + count));
   }
   return stack(taps, -1);
 }

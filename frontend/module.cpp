@@ -26,7 +26,7 @@ Tensor Module::project(const Arg& x, int64_t outputs, double gain) const {
 }
 
 Tensor Module::conv1d(const Arg& x, int64_t outputs, int64_t taps,
-                      const ConvolutionOptions& options) const {
+                      const WindowOptions& options) const {
   const Tensor filters = weight({outputs, x.size(-2), taps}, init::kaiming(1 / std::sqrt(taps), 1));
   return fg::conv1d(x, filters, bias(outputs), options);
 }

@@ -27,7 +27,7 @@ class Module {
   /// The same without a bias.
   Tensor project(const Arg& x, int64_t outputs, double gain = 1) const;
   Tensor conv1d(const Arg& x, int64_t outputs, int64_t taps,
-                const ConvolutionOptions& options = {}) const;
+                const WindowOptions& options = {}) const;
   /// The table starts standard normal.
   Tensor embedding(const Arg& ids, int64_t rows, int64_t width) const;
 

@@ -77,14 +77,12 @@ Tensor linear(const Arg& x, const Arg& weight, const Tensor& bias) {
 Tensor embedding(const Arg& ids, const Arg& weight) { return weight[ids]; }
 
 Tensor conv1d(const Arg& x, const Arg& weight, const Tensor& bias,
-              const ConvolutionOptions& options) {
+              const WindowOptions& options) {
   if (x.dim() < 2 || weight.dim() != 3 || x.size(-2) != weight.size(1)) {
     x.trace().fail("conv1d: a signal of {} does not suit filters of {}", ir::to_string(x.shape()),
                    ir::to_string(weight.shape()));
   }
-  const Tensor windows = unfold(pad(x, -1, options.padding, options.padding), -1, weight.size(2),
-                                options.stride, options.dilation);
-  const Tensor y = einsum("...itk,oik->...ot", windows, weight);
+  const Tensor y = einsum("...itk,oik->...ot", unfold(x, -1, weight.size(2), options), weight);
   return bias.defined() ? y + bias.unsqueeze(-1) : y;
 }
 

@@ -10,17 +10,9 @@ namespace fg {
 /// x @ weightᵀ + bias, with a weight of [outputs, inputs].
 Tensor linear(const Arg& x, const Arg& weight, const Tensor& bias = {});
 Tensor embedding(const Arg& ids, const Arg& weight);
-
-struct ConvolutionOptions {
-  int64_t stride = 1;
-  /// Zeros at each end.
-  int64_t padding = 0;
-  int64_t dilation = 1;
-};
-
 /// For x of [..., inputs, time] and a weight of [outputs, inputs, taps].
 Tensor conv1d(const Arg& x, const Arg& weight, const Tensor& bias = {},
-              const ConvolutionOptions& options = {});
+              const WindowOptions& options = {});
 
 /// Both normalize the last axis.
 Tensor layer_norm(const Arg& x, const Tensor& weight = {}, const Tensor& bias = {},

@@ -103,9 +103,18 @@ std::array<Tensor, Count> chunk(const Arg& x, int axis = 0) {
 /// Each position along `axis`, without that axis.
 std::vector<Tensor> unbind(const Arg& x, int axis = 0);
 Tensor pad(const Arg& x, int axis, int64_t before, int64_t after, double value = 0);
-/// Windows of `size` elements, `dilation` apart, at every `step` along `axis`. A new last axis runs
-/// over each window.
-Tensor unfold(const Arg& x, int axis, int64_t size, int64_t step = 1, int64_t dilation = 1);
+
+struct WindowOptions {
+  /// From one window to the next.
+  int64_t stride = 1;
+  /// Zeros at each end of the axis.
+  int64_t padding = 0;
+  /// From one element of a window to the next.
+  int64_t dilation = 1;
+};
+
+/// Windows of `size` elements along `axis`. A new last axis runs over each window.
+Tensor unfold(const Arg& x, int axis, int64_t size, const WindowOptions& options = {});
 
 // Indexing. An id that is out of range fails the step, before it has changed any state.
 

@@ -26,6 +26,7 @@
 #include "passes/ranges/skip.h"
 #include "passes/recompute.h"
 #include "passes/simplify.h"
+#include "passes/stack_products.h"
 #include "passes/tile/tile.h"
 
 namespace fg::passes {
@@ -38,6 +39,8 @@ constexpr bool always = false, with_fusion = true;
 constexpr Pass::Targets on_cpu = Pass::Targets::cpu, on_gpu = Pass::Targets::gpu;
 
 constexpr std::array all_passes{
+    Pass{"stack", "joins independent products that share an operand", always,
+         +[](const Graph& g, const Settings&) { return stack_products(g); }},
     Pass{"fold-gathers", "multiplies a small table before gathering from it", always,
          +[](const Graph& g, const Settings&) { return fold_gathers(g); }, on_cpu},
     Pass{"defer-scales", "scales a product instead of its larger factor", always,

@@ -1,5 +1,6 @@
 #include "passes/simplify.h"
 
+#include "passes/simplify/deepen_sums.h"
 #include "passes/simplify/merge_padding.h"
 #include "passes/simplify/rewriter.h"
 
@@ -10,7 +11,7 @@ ir::Graph simplify(const ir::Graph& graph) {
   constexpr int max_rounds = 6;
   ir::Graph current = ir::without_dead_nodes(graph);
   for (int round = 0; round < max_rounds; ++round) {
-    ir::Graph next = merge_padding(Rewriter().run(current));
+    ir::Graph next = deepen_sums(merge_padding(Rewriter().run(current)));
     if (next.nodes == current.nodes) return next;
     current = std::move(next);
   }

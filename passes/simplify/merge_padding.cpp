@@ -41,59 +41,77 @@ class PaddingMerger {
   ir::Graph run() {
     std::vector<NodeId> renumbered(graph_.size());
     return ir::without_dead_nodes(ir::rebuild(graph_, builder_, [&](NodeId id, ir::Node node) {
-      const auto parts = roots_.contains(id) ? disjoint_parts(id) : std::nullopt;
+      const auto segments = roots_.contains(id) ? segments_of(id) : std::nullopt;
       return renumbered[id] =
-                 parts ? joined(id, *parts, renumbered) : builder_.add(std::move(node));
+                 segments ? joined(id, *segments, renumbered) : builder_.add(std::move(node));
     }));
   }
 
  private:
-  using Parts = std::map<int64_t, NodeId>;  // by where they start
+  /// Where parts overlap this much, the pieces of them would outnumber them too far.
+  static constexpr size_t most_pieces_of_a_part = 16;
+
+  struct Part {
+    NodeId node;
+    int64_t start, stop;
+  };
+  /// The parts that cover each stretch of the axis, by its start. The last marks the axis's end.
+  using Segments = std::map<int64_t, std::vector<Part>>;
 
   bool is_zero(NodeId id) const {
     const ir::Node& node = graph_[id];
     return node.op == Op::constant && node.number == ir::Scalar{} && !targets_[id];
   }
 
-  std::optional<Parts> disjoint_parts(NodeId root) const {
-    const auto length = [&](NodeId id) { return graph_[id].type.shape[*axes_[root]]; };
-    Parts parts;
+  std::vector<Part> parts_of(NodeId root) const {
+    std::vector<Part> parts;
     for (std::vector<NodeId> pending{root}; !pending.empty();) {
       const ir::Node& node = graph_[pending.back()];
       pending.pop_back();
       int64_t start = 0;
       for (const NodeId operand : node.operands) {
+        const int64_t stop = start + graph_[operand].type.shape[*axes_[root]];
         if (node.op == Op::add) {
           pending.push_back(operand);
-        } else if (!is_zero(operand) && !parts.emplace(start, operand).second) {
-          return std::nullopt;
+        } else if (!is_zero(operand)) {
+          parts.push_back({operand, start, stop});
         }
-        start += length(operand);
+        start = stop;
       }
     }
-    const auto overlap = [&](const auto& a, const auto& b) {
-      return a.first + length(a.second) > b.first;
-    };
-    if (std::ranges::adjacent_find(parts, overlap) != parts.end()) return std::nullopt;
     return parts;
   }
 
-  NodeId joined(NodeId root, const Parts& parts, const std::vector<NodeId>& renumbered) {
-    const int64_t axis = *axes_[root];
-    std::vector<NodeId> operands;
-    int64_t end = 0;
-    const auto fill_up_to = [&](int64_t position) {
-      ir::Type gap = graph_[root].type;
-      gap.shape[axis] = position - end;
-      if (position > end) operands.push_back(builder_.constant(gap, 0));
-    };
-    for (const auto& [start, part] : parts) {
-      fill_up_to(start);
-      operands.push_back(renumbered[part]);
-      end = start + graph_[part].type.shape[axis];
+  std::optional<Segments> segments_of(NodeId root) const {
+    const std::vector<Part> parts = parts_of(root);
+    Segments segments{{0, {}}, {graph_[root].type.shape[*axes_[root]], {}}};
+    for (const Part& part : parts) segments.insert({{part.start, {}}, {part.stop, {}}});
+    size_t pieces = 0;
+    for (const Part& part : parts) {
+      for (auto segment = segments.find(part.start); segment->first < part.stop; ++segment) {
+        if (++pieces > most_pieces_of_a_part * parts.size()) return std::nullopt;
+        segment->second.push_back(part);
+      }
     }
-    fill_up_to(graph_[root].type.shape[axis]);
-    return builder_.concat(operands, axis);
+    return segments;
+  }
+
+  NodeId joined(NodeId root, const Segments& segments, const std::vector<NodeId>& renumbered) {
+    const int64_t axis = *axes_[root];
+    std::vector<NodeId> sums;
+    for (auto segment = segments.begin(); std::next(segment) != segments.end(); ++segment) {
+      const auto& [start, parts] = *segment;
+      ir::Type type = graph_[root].type;
+      type.shape[axis] = std::next(segment)->first - start;
+      std::optional<NodeId> sum;
+      for (const Part& part : parts) {
+        const NodeId piece =
+            builder_.slice(renumbered[part.node], axis, start - part.start, type.shape[axis]);
+        sum = sum ? builder_.apply(Op::add, {*sum, piece}) : piece;
+      }
+      sums.push_back(sum ? *sum : builder_.constant(type, 0));
+    }
+    return builder_.concat(sums, axis);
   }
 
   const ir::Graph& graph_;

@@ -62,7 +62,35 @@ ir::Einsum with_canonical_letters(ir::Einsum einsum) {
   return einsum;
 }
 
+/// A contraction need not see one operand repeated: it sums the other first, or repeats its result.
+Rewrite contract_before_broadcast(Rewriter& r, const Node& node, int side) {
+  const Node* view = r.match(node.operands[side], Op::broadcast);
+  if (view == nullptr) return std::nullopt;
+  ir::Einsum einsum = ir::parse_einsum(node.text);
+  if (side == 1) std::swap(einsum.left, einsum.right);
+  NodeId other = node.operands[1 - side];
+  ir::Shape own_shape = r.shape(view->operands[0]);
+  for (int64_t axis = std::ssize(own_shape) - 1; axis >= 0; --axis) {
+    if (own_shape[axis] == view->type.shape[axis]) continue;
+    const char letter = einsum.left[axis];
+    const size_t in_other = einsum.right.find(letter), in_result = einsum.result.find(letter);
+    if (in_result == std::string::npos) {
+      other = r.reduce(Op::reduce_sum, other, {static_cast<int64_t>(in_other)});
+    } else if (in_other != std::string::npos) {
+      own_shape.erase(own_shape.begin() + axis);
+      einsum.left.erase(axis, 1);
+    }
+  }
+  const NodeId own = r.reshape(view->operands[0], own_shape);
+  return r.broadcast(side == 0 ? r.contract(own, other, einsum)
+                               : r.contract(other, own, {einsum.right, einsum.left, einsum.result}),
+                     node.type.shape);
+}
+
 Rewrite simplify_contraction(Rewriter& r, const Node& node) {
+  for (const int side : {0, 1}) {
+    if (const Rewrite smaller = contract_before_broadcast(r, node, side)) return smaller;
+  }
   ir::Einsum einsum = ir::parse_einsum(node.text);
   std::array<NodeId, 2> operands{node.operands[0], node.operands[1]};
   for (const int side : {0, 1}) {

@@ -69,9 +69,34 @@ Rewrite simplify_permute(Rewriter& r, NodeId x, const Node& node) {
   return std::ranges::is_sorted(moved) ? Rewrite(r.reshape(x, node.type.shape)) : std::nullopt;
 }
 
+/// Takes the slice from the one part that holds it, or trims a concat that nothing else uses.
+Rewrite slice_of_concat(Rewriter& r, NodeId x, int64_t start, int64_t length) {
+  struct Piece {
+    NodeId part;
+    int64_t start, length;
+  };
+  const int64_t axis = r[x].integers[0];
+  std::vector<Piece> pieces;
+  for (const NodeId part : r[x].operands) {
+    const int64_t size = r.shape(part)[axis], first = std::max<int64_t>(start, 0);
+    const int64_t taken = std::min(start + length, size) - first;
+    if (start + length <= 0) break;
+    // Going on into a concat could recurse as deep as the graph.
+    if (taken > 0 && taken < size && r[part].op == Op::concat) return std::nullopt;
+    if (taken > 0) pieces.push_back({part, first, taken});
+    start -= size;
+  }
+  if (pieces.size() > 1 && !r.match_only_use(x, Op::concat)) return std::nullopt;
+  std::vector<NodeId> parts;
+  parts.reserve(pieces.size());
+  for (const Piece& piece : pieces) {
+    parts.push_back(r.slice(piece.part, axis, piece.start, piece.length));
+  }
+  return r.concat(parts, axis);
+}
+
 Rewrite simplify_slice(Rewriter& r, NodeId x, const Node& node) {
-  const int64_t axis = node.integers[0], length = node.type.shape[axis];
-  int64_t start = node.integers[1];
+  const int64_t axis = node.integers[0], start = node.integers[1], length = node.type.shape[axis];
   if (const Node* inner = r.match(x, Op::slice); inner && inner->integers[0] == axis) {
     return r.slice(inner->operands[0], axis, inner->integers[1] + start, length);
   }
@@ -80,17 +105,8 @@ Rewrite simplify_slice(Rewriter& r, NodeId x, const Node& node) {
     const bool repeated = r.shape(source)[axis] == 1;
     return r.broadcast(repeated ? source : r.slice(source, axis, start, length), node.type.shape);
   }
-  if (const Node* inner = r.match(x, Op::concat); inner && inner->integers[0] == axis) {
-    for (const NodeId part : inner->operands) {
-      // Going on into a concat could recurse as deep as the graph.
-      if (start + length <= r.shape(part)[axis] && r[part].op != Op::concat) {
-        return r.slice(part, axis, start, length);
-      }
-      start -= r.shape(part)[axis];
-      if (start < 0) break;
-    }
-  }
-  return std::nullopt;
+  const Node* inner = r.match(x, Op::concat);
+  return inner && inner->integers[0] == axis ? slice_of_concat(r, x, start, length) : std::nullopt;
 }
 
 }  // namespace

@@ -186,6 +186,17 @@ TEST_F(Commands, TheNamesExampleLearnsItsWords) {
   EXPECT_THAT(outcome.out, AnyOf(HasSubstr("\nabc\n"), HasSubstr("\nbad\n"), HasSubstr("\ncab\n")));
 }
 
+TEST_F(Commands, EachExampleOfTheGalleryLearns) {
+  program = FUSEGRAD_EXAMPLES "/gallery";
+  for (const std::string name :
+       {"batch_norm", "wavenet", "gru", "convolution", "llama", "regression", "optimizer"}) {
+    const Outcome outcome = run(name + " 16 32 train 400");
+    ASSERT_EQ(outcome.status, 0) << name << "\n" << outcome.err;
+    const auto loss_at = [&](size_t place) { return std::stod(outcome.out.substr(place + 4)); };
+    EXPECT_LT(loss_at(outcome.out.rfind("loss")), 0.6 * loss_at(outcome.out.find("loss"))) << name;
+  }
+}
+
 TEST_F(Commands, TheCustomExampleHasEverySubcommand) {
   program = FUSEGRAD_EXAMPLES "/custom_model";
   const Record result = report("train gated words.txt --width 8 --focus 2 --steps 200 -o run");

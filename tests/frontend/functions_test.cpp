@@ -53,8 +53,26 @@ TEST_P(Functions, Products) {
 TEST_P(Functions, JoiningAndCutting) {
   EXPECT_THAT(values(stack({x[0], x[-1]}, -1)), ElementsAre(1, 4, 2, 5, 3, 6));
   EXPECT_THAT(values(pad(split(x, {2, 1}, 1)[1], 1, 1, 1, 9)), ElementsAre(9, 3, 9, 9, 6, 9));
-  EXPECT_THAT(values(unfold(x.flatten(), 0, 3, 2)), ElementsAre(1, 2, 3, 3, 4, 5));
+  EXPECT_THAT(values(unfold(x.flatten(), 0, 3, {.stride = 2})), ElementsAre(1, 2, 3, 3, 4, 5));
+  EXPECT_THAT(values(unfold(x.flatten(), 0, 2, {.stride = 4, .padding = 1, .dilation = 3})),
+              ElementsAre(0, 3, 4, 0));
+  EXPECT_THAT(values(unbind(x, 1)[2] * chunk<2>(x)[1].select(1, 0)), ElementsAre(12, 24));
   EXPECT_THAT(values(unfold(x, 0, 2)), ElementsAre(1, 4, 2, 5, 3, 6));
+}
+
+TEST_P(Functions, Convolution) {
+  const Tensor filters = given(Floats{1, 10, 100, 1000, 0, 1, 0, 0}, {2, 2, 2});
+  EXPECT_THAT(values(conv1d(x, filters, given(Floats{0, 0.5}), {.stride = 2, .padding = 1})),
+              ElementsAre(4010, 6532, 1.5, 3.5));
+}
+
+TEST_P(Functions, BatchNormKeepsStatisticsForEvaluation) {
+  const Module norm = Module(g) / "norm";
+  EXPECT_THAT(values(norm.batch_norm(x, {.momentum = 0.5})), near({-1, -1, -1, 1, 1, 1}));
+  EXPECT_THAT(g.weights()["norm.running_mean"].to_vector(), near({1.25, 1.75, 2.25}));
+  EXPECT_THAT(g.weights()["norm.running_var"].to_vector(), near({2.75, 2.75, 2.75}));
+  const Tensor evaluated = norm.batch_norm(x[0], {.training = false, .eps = 1.25});
+  EXPECT_THAT(eval(evaluated).to_vector(), near({-0.125, 0.125, 0.375}));
 }
 
 TEST_P(Functions, Indexing) {

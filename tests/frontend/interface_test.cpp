@@ -47,6 +47,9 @@ TEST_F(Interface, OtherMistakesNameTheUsersLineToo) {
   expect_error([&] { x.squeeze(0); }, "numbers of elements differ");
   expect_error([&] { chunk(x, 2, 1); }, "no 2 equal parts");
   expect_error([&] { pad(x, 0, -1, 0); }, "below one");
+  expect_error([&] { unfold(x, 1, 2, {.dilation = 3}); }, "no windows of 2");
+  expect_error([&] { conv1d(x, w); }, "does not suit");
+  expect_error([&] { (Module(g) / "norm").batch_norm(x[0]); }, "only one row");
   expect_error([&] { w[x]; }, "ids must be integers");
   expect_error([&] { where(x, 1, 0); }, "not bool");
   expect_error([&] { ids + 5'000'000'000; }, "does not fit i32");

@@ -8,6 +8,7 @@
 #include "passes/autodiff.h"
 #include "passes/fold_gathers.h"
 #include "passes/simplify.h"
+#include "passes/stack_products.h"
 
 namespace fg::passes {
 namespace {
@@ -19,7 +20,7 @@ class Algebra : public ::testing::Test {
   /// After the graph passes, which must keep the meaning.
   ir::Graph rewritten(const Outputs& outputs) const {
     const ir::Graph before = g.lower(outputs);
-    ir::Graph after = simplify(autodiff(fold_gathers(before)));
+    ir::Graph after = simplify(autodiff(fold_gathers(stack_products(before))));
     EXPECT_EQ(compare_with_interpreter(before, after, {.device = Device::interpreter},
                                        {.difference_budget = 0}),
               std::nullopt);
@@ -89,7 +90,40 @@ TEST_F(Algebra, JoinsTheGradientsOfSlices) {
   EXPECT_EQ(count(graph, Op::concat, {4, 6}), 1);
   EXPECT_EQ(count(graph, Op::add, {4, 6}), 0);
   const Tensor overlapping = sum(x.slice(1, 0, 4) * x.slice(1, 2, 6));
-  EXPECT_EQ(count(rewritten({{"dx", grad(overlapping, x)}}), Op::add, {4, 6}), 1);
+  EXPECT_EQ(ops(grad(overlapping, x)), "slice[4, 2] slice[4, 2] slice[4, 2] add[4, 2] concat[4, 6]");
+}
+
+TEST_F(Algebra, TrimsAConcatInsteadOfSlicingIt) {
+  EXPECT_EQ(ops(pad(x, 1, 2, 2).slice(1, 3, 9)), "slice[4, 5] concat[4, 6]");
+}
+
+TEST_F(Algebra, ContractsBeforeBroadcasting) {
+  const Tensor rows = row.expand({4, 6});
+  EXPECT_EQ(count(rewritten({{"y", linear(rows, x)}}), Op::contract, {1, 4}), 1);
+  EXPECT_EQ(ops(einsum("ij,ij->i", x, rows)), "contract[4]");
+  EXPECT_EQ(count(rewritten({{"y", einsum("ij,ik->jk", rows, x)}}), Op::contract, {6, 6}), 0);
+}
+
+TEST_F(Algebra, TakesProductsOutOfARecurrence) {
+  const Tensor u = g.input("u", f32, {6, 3}), w = g.input("w", f32, {6, 6});
+  const std::vector<Tensor> steps = unbind(g.input("series", f32, {4, 5, 3}), 1);
+  Tensor h = x;
+  for (const Tensor& step : steps) h = tanh(matmul(step, u.transpose()) + linear(h, w));
+  const Tensor y = sum(h);
+  const ir::Graph graph = rewritten({{"u", grad(y, u)}, {"w", grad(y, w)}});
+  EXPECT_EQ(count(graph, Op::contract, {5, 4, 6}), 1);
+  EXPECT_EQ(count(graph, Op::contract, u.shape()), 1);
+  EXPECT_EQ(count(graph, Op::contract, w.shape()), 1);
+  EXPECT_EQ(count(rewritten({{"step", grad(y, steps[2])}}), Op::contract, {5, 4, 6}), 1);
+}
+
+TEST_F(Algebra, StacksProductsThatFeedEachOtherInBothOrders) {
+  const Tensor v = g.input("v", f32, {6, 6}), w = g.input("w", f32, {6, 6});
+  std::vector<Tensor> results;
+  for (int i = 0; i < 8; ++i) {
+    results.push_back(linear(linear(sin(x + i), i % 2 == 0 ? v : w), i % 2 == 0 ? w : v));
+  }
+  EXPECT_EQ(count(rewritten({{"y", cat(results)}}), Op::contract, {4, 4, 6}), 4);
 }
 
 TEST_F(Algebra, UpdatesOnlyTheRowsThatWereUsed) {

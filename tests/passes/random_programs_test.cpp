@@ -9,6 +9,7 @@
 #include "passes/autodiff.h"
 #include "passes/fold_gathers.h"
 #include "passes/simplify.h"
+#include "passes/stack_products.h"
 #include "tests/support/random_program.h"
 #include "tests/support/shrink.h"
 
@@ -35,7 +36,7 @@ void expect_same_meaning(Transform transform, int seeds, const testing::RandomPr
 }
 
 TEST(RandomPrograms, KeepTheirMeaningThroughTheGraphPasses) {
-  const Transform all = [](const ir::Graph& g) { return simplify(autodiff(fold_gathers(g))); };
+  const Transform all = [](const ir::Graph& g) { return simplify(autodiff(fold_gathers(stack_products(g)))); };
   expect_same_meaning(all, 600, {.elements = 300});
 }
 

@@ -92,7 +92,10 @@ Drawn joining(ValuePool& p) {
   const int axis = p.axis(a.x);
   const int64_t length = a.x.size(axis), before = p.below(3);
   if (p.one_in(4)) return picked(pad(a.x, axis, before, p.below(3), 0.25 * before), {a});
-  if (p.one_in(4)) return picked(unfold(a.x, axis, std::min(length, before + 1), 2), {a});
+  if (p.one_in(4)) {
+    const WindowOptions windows{1 + p.below(3), before, length >= 7 ? 1 + p.below(3) : 1};
+    return picked(unfold(a.x, axis, std::min(length, 1 + p.below(3)), windows), {a});
+  }
   if (length >= 3 && p.one_in(2)) {
     const auto parts = split(a.x, {length / 3, length / 3, length - length / 3 * 2}, axis);
     const Tensor gate = tanh(parts[0]);
@@ -162,6 +165,22 @@ Drawn dense_layer(ValuePool& p, const Drawn& v) {
 }
 
 Drawn layer(ValuePool& p) { return dense_layer(p, p.real(1)); }
+
+/// An unrolled loop, whose steps share weights and take their inputs in one of three ways.
+Drawn recurrence(ValuePool& p) {
+  const int64_t steps = 4 + p.below(3), width = p.size(64), batch = p.size(steps * width * 2);
+  const Drawn series = p.exactly({batch, steps, width}), w = p.exactly({width, width});
+  const Tensor u = p.leaf({width, width}).x / width, table = p.leaf({3, width}).x;
+  const Tensor ids = p.ids({steps, batch}, 3);
+  const int64_t source = p.below(3);
+  std::vector<Tensor> states{p.leaf({batch, width}).x};
+  for (int64_t step = 0; step < steps; ++step) {
+    const Tensor x = source == 0 ? table[ids[step]] : series.x.select(1, step);
+    const Tensor carried = matmul(states.back(), w.x) / width;
+    states.push_back(tanh(linear(source == 1 ? sin(x) : x, u) + carried));
+  }
+  return from(p.one_in(2) ? states.back() : stack(states, 1), 2, {series, w});
+}
 
 Drawn normalization(ValuePool& p) {
   const Drawn v = p.real(1);
@@ -351,6 +370,7 @@ ir::Graph random_program(uint64_t seed, const RandomProgramOptions& options) {
                                     product,
                                     layer,
                                     layer,
+                                    recurrence,
                                     normalization,
                                     embedding_layer,
                                     classification_loss,

@@ -9,6 +9,7 @@
 #include "codegen/targets.h"
 #include "codegen/translate.h"
 #include "ir/error.h"
+#include "runtime/checked_runner.h"
 #include "runtime/platform.h"
 #include "runtime/step_runner.h"
 
@@ -46,11 +47,19 @@ void check_that_it_fits(const ir::Module& module) {
   }
 }
 
-std::byte* address_of(const ir::Buffer& buffer, const runtime::Bindings& bindings,
-                      const runtime::Memory& temporaries) {
-  if (buffer.is_external()) return memory_of(buffer, bindings).data();
-  // Each thread finds its own scratch.
-  return buffer.space == Space::scratch ? nullptr : temporaries.data() + buffer.offset;
+/// For each buffer. Adds the memory that the temporaries need to `step`.
+std::vector<std::byte*> find_addresses(const ir::Module& module, const runtime::Bindings& bindings,
+                                       bool checked, runtime::Step& step) {
+  if (!checked) step.temporaries.emplace_back(module.bytes(Space::temporary));
+  const auto address_of = [&](const ir::Buffer& buffer) -> std::byte* {
+    if (buffer.is_external()) return memory_of(buffer, bindings).data();
+    if (buffer.space == Space::scratch) return nullptr;  // each thread finds its own
+    if (!checked) return step.temporaries[0].data() + buffer.offset;
+    return step.temporaries.emplace_back(runtime::Memory::guarded(buffer.bytes())).data();
+  };
+  std::vector<std::byte*> addresses(module.buffers.size());
+  std::ranges::transform(module.buffers, addresses.begin(), address_of);
+  return addresses;
 }
 
 std::string listing(const ir::Module& module, const ir::Target& target, Form form) {
@@ -68,31 +77,36 @@ std::string listing(const ir::Module& module, const ir::Target& target, Form for
 }  // namespace
 
 std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir::Target& target,
-                                             const runtime::Bindings& bindings) {
+                                             const runtime::Bindings& bindings, bool checked) {
   if (!runs_here(target)) fail("this processor cannot run code for {}", target.cpu);
   check_that_it_fits(module);
   const auto [routines, calls] = find_routines(module);
   const std::vector<Object> objects = compile_routines(routines, target);
 
   const auto jit = std::make_shared<Jit>();
-  runtime::Step step{.threads = module.threads,
-                     .scratch_bytes = static_cast<size_t>(module.bytes(Space::scratch)),
-                     .temporaries = runtime::Memory(module.bytes(Space::temporary)),
-                     .code = jit};
+  runtime::Step step{.threads = module.threads, .code = jit};
+  int64_t workspace_bytes = 0;
   std::vector<runtime::KernelFunction> functions;
   for (size_t i = 0; i < routines.size(); ++i) {
     functions.push_back(
         reinterpret_cast<runtime::KernelFunction>(jit->link(objects[i].bytes, routines[i].name)));
-    step.workspace_bytes = std::max<size_t>(step.workspace_bytes, objects[i].workspace_bytes);
+    workspace_bytes = std::max(workspace_bytes, objects[i].workspace_bytes);
   }
+  const auto allocate = [&](size_t bytes) {
+    return checked ? runtime::Memory::guarded(bytes) : runtime::Memory(bytes);
+  };
+  for (int thread = 0; thread < module.threads; ++thread) {
+    step.scratch.push_back(allocate(module.bytes(Space::scratch)));
+    step.workspace.push_back(allocate(workspace_bytes));
+  }
+  const std::vector<std::byte*> addresses = find_addresses(module, bindings, checked, step);
   for (const auto& [routine, arguments] : calls) {
     const ir::Block& body = routines[routine].kernel.kernels[0].body;
     runtime::KernelCall& call = step.calls.emplace_back(
         runtime::KernelCall{functions[routine], {}, ir::is_threaded(body), ir::has_check(body)});
-    for (const ir::BufferId id : arguments) {
-      call.buffers.push_back(address_of(module.buffers[id], bindings, step.temporaries));
-    }
+    for (const ir::BufferId id : arguments) call.buffers.push_back(addresses[id]);
   }
+  if (checked) return std::make_unique<runtime::CheckedRunner>(std::move(step), bindings);
   return std::make_unique<runtime::StepRunner>(std::move(step));
 }
 

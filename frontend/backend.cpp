@@ -56,7 +56,7 @@ std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
     return make_interpreted(passes::autodiff(graph), bindings);
   const passes::Settings settings = settings_for(options);
   const ir::Module module = passes::plan(graph, settings);
-  if (options.device == Device::cpu) return codegen::compile(module, settings.target, bindings);
+  if (options.device == Device::cpu) return codegen::compile(module, settings.target, bindings, options.checked);
   return with_gpu_errors([&] {
     return codegen::compile_for_gpu(module, settings.target, bindings, gpu_for(options));
   });
@@ -69,7 +69,7 @@ std::unique_ptr<runtime::Executable> make_executable(ir::Module module,
   const ir::Target target = settings_for(options).target;
   passes::choose_layouts(module, target);
   passes::plan_memory(module);
-  return codegen::compile(module, target, bindings);
+  return codegen::compile(module, target, bindings, options.checked);
 }
 
 }  // namespace fg

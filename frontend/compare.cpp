@@ -146,7 +146,10 @@ std::optional<std::string> compare_with_interpreter(const ir::Graph& reference, 
   ir::require_interpretable(reference);
   const Tensors expected = seeded_tensors(reference, how.seed);
   Tensors actual = expected;
-  for (auto& [key, array] : actual) array = array.clone();
+  for (auto& [key, array] : actual) {
+    array = Array(array.type(), runtime::Memory::guarded(array.bytes().size()));
+    Data(expected.at(key)).copy_to(array, key.second);
+  }
 
   const bool by_differences = difference_work(reference) <= how.difference_budget;
   const auto oracle = make_interpreted(by_differences ? reference : passes::autodiff(reference),

@@ -36,6 +36,8 @@ struct CompileOptions {
   Precision precision = Precision::f32;
   /// For cuda, in place of the driver's first card.
   std::shared_ptr<runtime::Gpu> gpu;
+  /// For tests of the compiler, on a CPU: slow, but stray reads and writes by kernels show.
+  bool checked = false;
   /// Changes what the compiler assumes of the machine, such as the sizes of its caches.
   std::function<void(ir::Target&)> adjust_target;
 };

@@ -8,9 +8,11 @@ namespace fg::runtime {
 
 Executable* fusegrad_start(const ExportedStep* step, std::byte* workspace) noexcept {
   try {
-    Step bound{.threads = static_cast<int>(step->threads),
-               .scratch_bytes = static_cast<size_t>(step->scratch_bytes),
-               .workspace_bytes = static_cast<size_t>(step->workspace_bytes)};
+    Step bound{.threads = static_cast<int>(step->threads)};
+    for (int thread = 0; thread < bound.threads; ++thread) {
+      bound.scratch.emplace_back(step->scratch_bytes);
+      bound.workspace.emplace_back(step->workspace_bytes);
+    }
     for (const ExportedCall& call : std::span(step->calls, step->count)) {
       bound.calls.push_back({call.function, {}, call.threaded != 0, call.checks != 0});
       for (const int64_t offset : std::span(call.offsets, call.buffers)) {

@@ -27,6 +27,14 @@ Memory::Memory(size_t bytes) : block_(std::make_shared<Block>()), size_(bytes) {
       bytes < smallest_mapped_block ? allocate_on_heap(bytes + slack) : map_pages(bytes + slack);
 }
 
+Memory Memory::guarded(size_t bytes) {
+  Memory memory;
+  memory.block_ = std::make_shared<Block>();
+  memory.block_->bytes = map_before_guard_page((bytes + alignment - 1) / alignment * alignment + slack);
+  memory.size_ = bytes;
+  return memory;
+}
+
 std::byte* Memory::data() const {
   if (!block_) return nullptr;
   if (block_->mirror) block_->mirror->hand_back(block_->bytes.get());

@@ -23,6 +23,8 @@ class Memory {
   Memory() = default;
   /// Throws std::bad_alloc. Large blocks cost nothing until they are touched.
   explicit Memory(size_t bytes);
+  /// The same, but touching the first cache line past the slack stops the process.
+  static Memory guarded(size_t bytes);
 
   /// The bytes, current until another device next runs a step on them.
   std::byte* data() const;

@@ -145,6 +145,15 @@ std::shared_ptr<std::byte> map_pages(size_t bytes) {
   return {static_cast<std::byte*>(start), unmap};
 }
 
+std::shared_ptr<std::byte> map_before_guard_page(size_t bytes) {
+  const size_t page = sysconf(_SC_PAGESIZE), usable = (bytes + page - 1) / page * page;
+  void* start = mmap(nullptr, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  const std::shared_ptr<void> mapping(start, [=](void*) { munmap(start, usable + page); });
+  if (mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  return {mapping, static_cast<std::byte*>(start) + usable - bytes};
+}
+
 void replace_file(const fs::path& file, const std::function<void(const WriteBytes&)>& fill) {
   const std::string subject = "cannot write " + file.string();
   // Process ids repeat among containers that share a folder.

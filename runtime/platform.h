@@ -29,6 +29,9 @@ CacheSizes cache_sizes();
 /// Throws std::bad_alloc.
 std::shared_ptr<std::byte> map_pages(size_t bytes);
 
+/// Zeroed bytes that end where a page begins that may be neither read nor written.
+std::shared_ptr<std::byte> map_before_guard_page(size_t bytes);
+
 /// Loads a shared library for the life of the process, and returns a way to look up its functions,
 /// which gives null for a missing one. Throws std::runtime_error with the loader's message.
 std::function<void*(const char*)> load_library(const char* name);

@@ -13,8 +13,8 @@ constexpr int64_t no_failure = std::numeric_limits<int64_t>::max();
 
 StepRunner::StepRunner(Step step) : step_(std::move(step)), team_(step_.threads) {
   for (int thread = 0; thread < step_.threads; ++thread) {
-    std::byte* scratch = memories_.emplace_back(step_.scratch_bytes).data();
-    std::byte* workspace = memories_.emplace_back(step_.workspace_bytes).data();
+    std::byte* scratch = step_.scratch[thread].data();
+    std::byte* workspace = step_.workspace[thread].data();
     workers_.push_back({thread, scratch, workspace, [](Worker* w) { w->team->barrier(); }, &team_});
   }
   const std::vector<KernelCall>& calls = step_.calls;

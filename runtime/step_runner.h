@@ -21,8 +21,8 @@ struct KernelCall {
 struct Step {
   std::vector<KernelCall> calls;
   int threads = 1;
-  size_t scratch_bytes = 0, workspace_bytes = 0;  // for each thread
-  Memory temporaries;
+  std::vector<Memory> scratch, workspace;  // one of each for each thread
+  std::vector<Memory> temporaries;
   std::shared_ptr<const void> code;
 };
 
@@ -39,7 +39,6 @@ class StepRunner final : public Executable {
 
   Step step_;
   Team team_;
-  std::vector<Memory> memories_;
   std::vector<Worker> workers_;
   std::vector<char> barrier_after_;   // for each call
   int64_t steps_ = 0;                 // that the threads are to take

@@ -38,8 +38,8 @@ std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions
 }
 
 std::string as_flags(const CompileOptions& options) {
-  return fmt::format("--fusion {} --target {} --threads {}{}", options.fusion ? "on" : "off",
-                     options.target, options.threads,
+  return fmt::format("--fusion {} --target {} --threads {}{}{}", options.fusion ? "on" : "off",
+                     options.target, options.threads, options.checked ? ", checked" : "",
                      options.adjust_target ? ", in miniature" : "");
 }
 
@@ -64,6 +64,7 @@ TEST_P(RandomProgram, EqualsTheInterpreter) {
         .fusion = turn > 0,
         .threads = checked_thread_counts[(seed + 2 * turn) % checked_thread_counts.size()],
         .target = checked_targets[(seed + turn) % checked_targets.size()],
+        .checked = turn != seed % 4,  // otherwise temporaries share memory, as planned
         .adjust_target = turn == 1 ? nullptr : in_miniature};
     const auto fault = fault_in(graph, options, seed);
     if (!fault) continue;
@@ -88,6 +89,7 @@ TEST(Regressions, EqualTheInterpreter) {
         CompileOptions options{.fusion = fusion, .threads = threads, .target = target};
         EXPECT_EQ(fault_in(graph, options, 0), std::nullopt) << file << " " << as_flags(options);
         options.adjust_target = in_miniature;
+        options.checked = true;
         EXPECT_EQ(fault_in(graph, options, 0), std::nullopt) << file << " " << as_flags(options);
       }
     }

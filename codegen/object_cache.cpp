@@ -3,12 +3,12 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/CachePruning.h>
-#include <llvm/Support/Error.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 namespace fg::codegen {
@@ -67,15 +67,17 @@ std::optional<std::string> ObjectCache::find(std::string_view key) const {
 void ObjectCache::add(std::string_view key, std::string_view object) {
   using llvm::sys::fs::perms;
   if (folder_.empty() || llvm::sys::fs::create_directories(folder_, true, perms::owner_all)) return;
-  // This writes a temporary file and renames it, so a reader sees all of an entry or none.
-  llvm::consumeError(llvm::writeToOutput(path_of(key), [&](llvm::raw_ostream& stream) {
-    stream << seal_of(key, object) << object;
-    stream.flush();
-    auto& file = static_cast<llvm::raw_fd_ostream&>(stream);
-    const std::error_code error = file.error();
-    file.clear_error();  // a stream that still holds an error ends the process
-    return llvm::errorCodeToError(error);
-  }));
+  // A reader sees all of an entry or none. LLVM's own temporary files would do that too, but they
+  // take over the host program's signals, and each stays on a list for ever.
+  namespace fs = llvm::sys::fs;
+  int descriptor = 0;
+  llvm::SmallString<0> unfinished;
+  if (fs::createUniqueFile(path_of("%%%%%%%%%%%%"), descriptor, unfinished)) return;
+  llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
+  file << seal_of(key, object) << object;
+  file.close();
+  if (file.has_error() || fs::rename(unfinished, path_of(key))) std::remove(unfinished.c_str());
+  file.clear_error();  // a stream that still holds an error ends the process
   has_grown_ = true;
 }
 

@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <future>
+#include <random>
 
 namespace fg {
 namespace {
@@ -27,6 +29,16 @@ TEST(HostProgram, MayCompileAndRunOnSeveralThreads) {
   for (int host = 0; host < hosts; ++host) {
     const std::vector<float> among_others = results[host].get();
     EXPECT_EQ(among_others, trained_weights(host % kinds, steps, 2));
+  }
+}
+
+TEST(HostProgram, KeepsItsSignalHandlers) {
+  const Graph g;
+  compile(g.input("x", f32, {}) + std::random_device()());  // not yet in the kernel cache
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR2}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    EXPECT_TRUE(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) << signal;
   }
 }
 

@@ -79,7 +79,8 @@ void Backend::optimize(llvm::Module& module) {
   passes.run(module);
 }
 
-std::string Backend::object(llvm::Module& module) const {
+std::string Backend::object(llvm::Module& module, bool hasty) const {
+  machine_->setOptLevel(hasty ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
   return generate(*machine_, module, llvm::CodeGenFileType::ObjectFile);
 }
 

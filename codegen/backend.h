@@ -23,7 +23,7 @@ class Backend {
 
   /// The emitter has vectorized and unrolled already, so this only tidies up.
   static void optimize(llvm::Module& module);
-  std::string object(llvm::Module& module) const;
+  std::string object(llvm::Module& module, bool hasty = false) const;
   std::string assembly(llvm::Module& module) const;
 
   /// All that decides the object for a module, beside the module.

@@ -23,11 +23,11 @@ struct Object {
   int64_t workspace_bytes = 0;
 };
 
-std::vector<Object> compile_routines(const std::vector<Routine>& routines,
-                                     const ir::Target& target) {
+std::vector<Object> compile_routines(const std::vector<Routine>& routines, const ir::Target& target,
+                                     Form form) {
   std::vector<Object> objects(routines.size());
   translate_on_all_cores(
-      routines.size(), target, Form::object,
+      routines.size(), target, form,
       [&](size_t i, llvm::Module& module) {
         objects[i].workspace_bytes =
             emit_kernel(module, routines[i].name, routines[i].kernel, target);
@@ -81,7 +81,8 @@ std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir:
   if (!runs_here(target)) fail("this processor cannot run code for {}", target.cpu);
   check_that_it_fits(module);
   const auto [routines, calls] = find_routines(module);
-  const std::vector<Object> objects = compile_routines(routines, target);
+  const std::vector<Object> objects =
+      compile_routines(routines, target, checked ? Form::hasty_object : Form::object);
 
   const auto jit = std::make_shared<Jit>();
   runtime::Step step{.threads = module.threads, .code = jit};

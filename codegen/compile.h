@@ -11,9 +11,10 @@
 namespace fg::codegen {
 
 /// Compiles the kernels, or finds them in the cache, and binds them to memory. If `checked`, no
-/// temporaries share theirs, and a `runtime::CheckedRunner` watches it.
+/// temporaries share theirs, and a `runtime::CheckedRunner` watches it. LLVM then hurries, too.
 std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir::Target& target,
-                                             const runtime::Bindings& bindings, bool checked = false);
+                                             const runtime::Bindings& bindings,
+                                             bool checked = false);
 
 /// The text of each distinct kernel.
 std::string llvm_ir(const ir::Module& module, const ir::Target& target);

@@ -16,7 +16,9 @@ namespace {
 
 std::string in_form(llvm::Module& module, const Backend& backend, Form form) {
   Backend::optimize(module);
-  if (form == Form::object) return backend.object(module);
+  if (form == Form::object || form == Form::hasty_object) {
+    return backend.object(module, form == Form::hasty_object);
+  }
   if (form == Form::assembly) return backend.assembly(module);
   std::string text;
   llvm::raw_string_ostream(text) << module;

@@ -8,7 +8,8 @@
 
 namespace fg::codegen {
 
-enum class Form : uint8_t { object, assembly, llvm };
+/// A hasty object takes less time to make, and more to run.
+enum class Form : uint8_t { object, assembly, llvm, hasty_object };
 
 /// For each of `count` routines, on any core: lets `emit` fill a module, optimizes and translates
 /// that or finds the result in the cache, and hands it to `take`.

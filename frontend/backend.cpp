@@ -56,7 +56,8 @@ std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
     return make_interpreted(passes::autodiff(graph), bindings);
   const passes::Settings settings = settings_for(options);
   const ir::Module module = passes::plan(graph, settings);
-  if (options.device == Device::cpu) return codegen::compile(module, settings.target, bindings, options.checked);
+  if (options.device == Device::cpu)
+    return codegen::compile(module, settings.target, bindings, options.checked);
   return with_gpu_errors([&] {
     return codegen::compile_for_gpu(module, settings.target, bindings, gpu_for(options));
   });

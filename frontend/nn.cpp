@@ -76,8 +76,7 @@ Tensor linear(const Arg& x, const Arg& weight, const Tensor& bias) {
 
 Tensor embedding(const Arg& ids, const Arg& weight) { return weight[ids]; }
 
-Tensor conv1d(const Arg& x, const Arg& weight, const Tensor& bias,
-              const WindowOptions& options) {
+Tensor conv1d(const Arg& x, const Arg& weight, const Tensor& bias, const WindowOptions& options) {
   if (x.dim() < 2 || weight.dim() != 3 || x.size(-2) != weight.size(1)) {
     x.trace().fail("conv1d: a signal of {} does not suit filters of {}", ir::to_string(x.shape()),
                    ir::to_string(weight.shape()));

@@ -38,7 +38,8 @@ std::optional<IndexFault> CheckedRunner::run(int64_t steps) {
     for (const auto& [name, memory, keeps_contents] : watched_) {
       const std::byte* bytes = memory.data();
       for (size_t i = memory.size(); i < memory.size() + Memory::slack; ++i) {
-        if (bytes[i] != poison_at(i)) throw std::logic_error("a kernel wrote past the end of " + name);
+        if (bytes[i] != poison_at(i))
+          throw std::logic_error("a kernel wrote past the end of " + name);
       }
     }
   }

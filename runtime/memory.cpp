@@ -30,7 +30,8 @@ Memory::Memory(size_t bytes) : block_(std::make_shared<Block>()), size_(bytes) {
 Memory Memory::guarded(size_t bytes) {
   Memory memory;
   memory.block_ = std::make_shared<Block>();
-  memory.block_->bytes = map_before_guard_page((bytes + alignment - 1) / alignment * alignment + slack);
+  memory.block_->bytes =
+      map_before_guard_page((bytes + alignment - 1) / alignment * alignment + slack);
   memory.size_ = bytes;
   return memory;
 }

@@ -36,7 +36,7 @@ TEST(HostProgram, KeepsItsSignalHandlers) {
   const Graph g;
   compile(g.input("x", f32, {}) + std::random_device()());  // not yet in the kernel cache
   for (const int signal : {SIGINT, SIGTERM, SIGUSR2}) {
-    struct sigaction action {};
+    struct sigaction action{};
     sigaction(signal, nullptr, &action);
     EXPECT_TRUE(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) << signal;
   }

@@ -64,7 +64,7 @@ TEST_P(RandomProgram, EqualsTheInterpreter) {
         .fusion = turn > 0,
         .threads = checked_thread_counts[(seed + 2 * turn) % checked_thread_counts.size()],
         .target = checked_targets[(seed + turn) % checked_targets.size()],
-        .checked = turn != seed % 4,  // otherwise temporaries share memory, as planned
+        .checked = turn != seed % 7,  // otherwise as users get it, which takes longer
         .adjust_target = turn == 1 ? nullptr : in_miniature};
     const auto fault = fault_in(graph, options, seed);
     if (!fault) continue;

@@ -90,7 +90,8 @@ TEST_F(Algebra, JoinsTheGradientsOfSlices) {
   EXPECT_EQ(count(graph, Op::concat, {4, 6}), 1);
   EXPECT_EQ(count(graph, Op::add, {4, 6}), 0);
   const Tensor overlapping = sum(x.slice(1, 0, 4) * x.slice(1, 2, 6));
-  EXPECT_EQ(ops(grad(overlapping, x)), "slice[4, 2] slice[4, 2] slice[4, 2] add[4, 2] concat[4, 6]");
+  EXPECT_EQ(ops(grad(overlapping, x)),
+            "slice[4, 2] slice[4, 2] slice[4, 2] add[4, 2] concat[4, 6]");
 }
 
 TEST_F(Algebra, TrimsAConcatInsteadOfSlicingIt) {

@@ -36,7 +36,9 @@ void expect_same_meaning(Transform transform, int seeds, const testing::RandomPr
 }
 
 TEST(RandomPrograms, KeepTheirMeaningThroughTheGraphPasses) {
-  const Transform all = [](const ir::Graph& g) { return simplify(autodiff(fold_gathers(stack_products(g)))); };
+  const Transform all = [](const ir::Graph& g) {
+    return simplify(autodiff(fold_gathers(stack_products(g))));
+  };
   expect_same_meaning(all, 600, {.elements = 300});
 }
 

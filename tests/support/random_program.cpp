@@ -228,6 +228,39 @@ Drawn attention(ValuePool& p) {
   return from(y.transpose(1, 2).flatten(2), 2 * v.bound, {q, k, v});
 }
 
+/// Enough keys for blocks to be skipped, with the mask applied in one of the ways that users write.
+Drawn long_attention(ValuePool& p) {
+  if (!p.is_roomy()) return attention(p);
+  const int64_t keys = p.one_of({64, 70, 96, 129}),
+                queries = p.one_of<int64_t>({1, 40, keys, keys});
+  const int64_t heads = 1 + p.below(2), width = p.size(heads * keys);
+  const Drawn q = p.exactly({heads, queries, width}), k = p.exactly({heads, keys, width}),
+              v = p.exactly({heads, keys, width});
+  const Tensor mask = p.mask_of_positions(queries, keys);
+  const Tensor never_empty = mask | (p.graph.arange(keys) == 0);
+  const Tensor scores = matmul(q.x, k.x.transpose()) / width, weights = where(mask, exp(scores), 0);
+  const Tensor mixing = p.one_of<Tensor>(
+      {masked_softmax(scores, mask), softmax(where(never_empty, scores, -HUGE_VAL)),
+       softmax(scores + where(never_empty, 0.0, -HUGE_VAL)), tanh(scores) * mask / keys,
+       where(mask, weights / (sum(weights, -1, true) + 1), 0),
+       pad(where(mask, sin(scores), 0).slice(2, 1, keys), 2, 1, 0, 0.5) / keys, Tensor()});
+  const Tensor y = mixing.defined() ? matmul(mixing, v.x)
+                                    : scaled_dot_product_attention(q.x, k.x, v.x, {.mask = mask});
+  return from(y, v.bound, {q, k, v});
+}
+
+/// Its logits are far larger than anything else, and its matrix may also be the embedding.
+Drawn wide_loss(ValuePool& p) {
+  if (!p.is_roomy()) return classification_loss(p);
+  const int64_t classes = p.one_of({130, 512, 1001}), rows = p.one_of({1, 33, 64});
+  const Drawn matrix = p.exactly({classes, p.one_of({3, 8, 17})});
+  const Drawn x = p.one_in(2) ? p.exactly({rows, matrix.x.size(1)})
+                              : picked(matrix.x[p.ids({rows}, classes)], {matrix});
+  const Tensor bias = p.one_in(2) ? p.leaf({classes}).x : Tensor();
+  const Tensor logits = linear(x.x / x.x.size(1), matrix.x, bias);
+  return from(cross_entropy(logits, p.ids({rows}, classes)), 40, {matrix, x});
+}
+
 Drawn indexing(ValuePool& p) {
   const Drawn v = p.real(1);
   const int axis = p.one_in(2) ? 0 : p.axis(v.x);
@@ -325,8 +358,9 @@ void train(ValuePool& p) {
   const double momentum = p.one_of({0.0, 0.0, 0.5}), decay = p.one_of({0.0, 0.1});
   const Optimizer optimizer =
       p.one_in(3) ? Optimizer{0.1, decay, adaptive} : Optimizer(Sgd{0.1, momentum, decay});
+  const MinimizeOptions options{.clip = p.one_of({0.0, 0.0, 0.05})};
   // The small factor keeps the second step's parameters about as small as the first's.
-  for (const auto& [name, x] : minimize(y * 0.125, optimizer)) p.keep({x});
+  for (const auto& [name, x] : minimize(y * 0.125, optimizer, options)) p.keep({x});
 }
 
 /// Next values that read the old ones in other places, or that are another state's.
@@ -375,6 +409,8 @@ ir::Graph random_program(uint64_t seed, const RandomProgramOptions& options) {
                                     embedding_layer,
                                     classification_loss,
                                     attention,
+                                    long_attention,
+                                    wide_loss,
                                     indexing,
                                     integer_arithmetic,
                                     discrete,
@@ -382,7 +418,7 @@ ir::Graph random_program(uint64_t seed, const RandomProgramOptions& options) {
       p.keep(recipe(p));
     }
   };
-  extend(1 + p.below(10));
+  extend(1 + p.below(seed % 4 == 3 ? 10 : 4));
   const int64_t ending = options.gradients ? 0 : p.below(3);
   if (ending == 0) take_gradients(p);
   if (ending == 1) train(p);

@@ -117,10 +117,28 @@ Tensor ValuePool::mask(const Shape& shape) {
   });
   if (found) return found->x;
   if (shape.size() < 2 || one_in(3)) return leaf(thinned(shape), boolean).x;
-  Tensor queries = graph.arange(shape.end()[-2]);
+  return mask_of_positions(shape.end()[-2], shape.back());
+}
+
+Tensor ValuePool::mask_of_positions(int64_t rows, int64_t columns) {
+  Tensor queries = graph.arange(rows);
+  const Tensor keys = graph.arange(columns);
   if (one_in(3)) queries += leaf({}, i32).x % 9 - 3;
-  const Tensor keys = graph.arange(shape.back());
-  return one_in(2) ? causal_mask(queries, keys) : window_mask(queries, keys, size(1));
+  const Tensor q = queries.unsqueeze(1), causal = causal_mask(queries, keys);
+  const int64_t span = one_of({1, 5, 16, 24, 40});
+  switch (below(12)) {
+    case 0: return floor_divide(q, span) == floor_divide(keys, span);
+    case 1: return causal | (keys < span);
+    case 2: return abs(q - keys) <= span;
+    case 3: return causal & ((q - keys) % span == 0);
+    case 4: return (keys < leaf({}, one_of({i32, u32, i64})).x).expand({rows, columns});
+    case 5: return causal & (leaf({rows, 1}, i32).x % 2 == leaf({columns}, i32).x % 2);
+    case 6: return ~(maximum(-q, -3 * span) * 2 > minimum(keys, 50) - columns);
+    case 7: return where(q < span, keys != q, (keys >> 4).to(f32) <= (q >> 4).to(f32));
+    case 8:
+    case 9: return window_mask(queries, keys, span);
+    default: return causal;
+  }
 }
 
 std::vector<Drawn> ValuePool::smooth_values(int count) {

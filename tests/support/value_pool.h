@@ -30,6 +30,8 @@ class ValuePool {
     return choices.begin()[below(std::ssize(choices))];
   }
 
+  /// Whether there is room for the recipes that have sizes of their own.
+  bool is_roomy() const { return elements_ >= 600; }
   /// An awkward or a round size that keeps `others` times it within the limit of elements.
   int64_t size(int64_t others);
   Shape shape();
@@ -46,6 +48,8 @@ class ValuePool {
   Tensor ids(const Shape& shape, int64_t bound);
   /// A bool value that broadcasts to `shape`.
   Tensor mask(const Shape& shape);
+  /// One of [rows, columns] that is a function of the two positions, as a rule.
+  Tensor mask_of_positions(int64_t rows, int64_t columns);
 
   void keep(const Drawn& value) { values_.push_back({value}); }
   /// Every value that nothing used, and a few that something did.

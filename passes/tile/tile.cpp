@@ -13,8 +13,9 @@ namespace {
 using namespace ir;
 
 constexpr int max_group_span = 32;  // nests; keeps planning linear in the size of the step
-constexpr double kernel_start = 30;
+constexpr double kernel_start = 300;  // cycles; it also stands for the time to compile one more
 constexpr double tiny_kernel = 4000;      // cycles. Such kernels are not worth a call each
+constexpr size_t most_tiny_statements = 8;
 constexpr double clearly_parallel = 2e6;  // cycles a thread, past which fewer are not tried
 constexpr double worth_more_threads = 0.75;
 
@@ -61,16 +62,15 @@ class Tiler {
     }
 
     std::vector<Kernel> kernels;
-    bool open = false;  // the last kernel is tiny, and may take another
+    bool last_is_tiny = false;
     const auto add = [&](const Group& group, std::string reason) {
       const Schedule schedule = model_.best_schedule(group);
       Block body = form_loops(nests, group, schedule, depth);
       const bool tiny = fuse_ && schedule.cycles < tiny_kernel && !is_threaded(body);
-      const bool checks = has_check(body);
-      if (!(open && tiny)) kernels.emplace_back();
+      if (!(last_is_tiny && tiny && can_follow(kernels.back().body, body))) kernels.emplace_back();
       std::ranges::move(body, std::back_inserter(kernels.back().body));
       kernels.back().reason = std::move(reason);
-      open = tiny && !checks;
+      last_is_tiny = tiny;
     };
     for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
       for (const int nest : group->before())
@@ -83,6 +83,17 @@ class Tiler {
   }
 
  private:
+  /// A failed check stops the step only when its kernel ends, so no state may be written before.
+  bool can_follow(const Block& first, const Block& second) const {
+    bool writes_state = false;
+    for_each_nest(second, [&](const Nest& nest) {
+      writes_state |= std::ranges::any_of(nest.body, [&](const Instruction& instruction) {
+        return instruction.writes() && module_.buffers[instruction.buffer].space == Buffer::Space::state;
+      });
+    });
+    return first.size() + second.size() <= most_tiny_statements && !(writes_state && has_check(first));
+  }
+
   double cost_of(const Group& group) { return kernel_start + model_.best_schedule(group).cycles; }
 
   /// Dynamic programming over where groups end.

@@ -1,6 +1,7 @@
 #include "passes/tile/group.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace fg::passes {
 
@@ -48,10 +49,9 @@ bool Group::extend() {
 
 AxisSet Group::to_group(const Member& member, AxisSet axes) const {
   AxisSet result = 0;
-  for (int axis = 0; axis < max_group_axes; ++axis) {
-    const int own = member.axes[axis];
-    if ((shared_ & axis_bit(axis)) && own != none && (axes & axis_bit(own)))
-      result |= axis_bit(axis);
+  for (AxisSet rest = shared_; rest; rest &= rest - 1) {
+    const int own = member.axes[std::countr_zero(rest)];
+    if (own != none && (axes & axis_bit(own))) result |= rest & -rest;
   }
   return result;
 }
@@ -59,6 +59,14 @@ AxisSet Group::to_group(const Member& member, AxisSet axes) const {
 int Group::touches_of(BufferId buffer) const {
   const auto found = touches_.find(buffer);
   return found == touches_.end() ? 0 : static_cast<int>(found->second.size());
+}
+
+bool Group::is_first(const Member& member, const Touch& touch) const {
+  for (const auto& [earlier, other] : touches_.at(touch.buffer)) {
+    if (other == &touch) break;
+    if (to_group(earlier, other->axes) == to_group(member, touch.axes)) return false;
+  }
+  return true;
 }
 
 /// An axis survives if, wherever the nest and a member touch one buffer and either writes it, both

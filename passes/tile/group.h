@@ -51,6 +51,8 @@ class Group {
   const Footprint& footprint(const Member& member) const { return nests_[member.nest]; }
   /// How many of a buffer's loads and writes are the members'.
   int touches_of(ir::BufferId buffer) const;
+  /// Whether a member's touch is the group's first of its buffer along those of the group's axes.
+  bool is_first(const Member& member, const Touch& touch) const;
 
  private:
   struct Match {

@@ -76,7 +76,7 @@ void follow_loop(Module& module, Nest& nest, int axis, int loop, int64_t tile,
 }
 
 TiledGroup cut_into_tiles(Module& module, std::span<const Nest> nests, const Group& group,
-                          const Schedule& schedule, const CostModel& model, int threads,
+                          const Schedule& schedule, std::span<const BufferUse> uses, int threads,
                           int depth) {
   TiledGroup tiled;
   std::vector<int> order;  // the group's tiled axes, as the loops take them
@@ -95,7 +95,9 @@ TiledGroup cut_into_tiles(Module& module, std::span<const Nest> nests, const Gro
     loop.threads = sharers = static_cast<int>(std::min<int64_t>(threads, trips));
   }
 
-  const auto is_internal = [&](BufferId buffer) { return model.is_internal(group, buffer); };
+  const auto is_internal = [&](BufferId buffer) {
+    return passes::is_internal(group, uses, buffer);
+  };
   for (const Member& member : group.members()) {
     Nest nest = nests[member.nest];
     const AxisSet reduced = group.to_group(member, nest.reduced_axes());

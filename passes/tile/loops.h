@@ -21,6 +21,7 @@ void follow_loop(ir::Module& module, ir::Nest& nest, int axis, int loop, int64_t
 
 /// Applies a schedule, inside `depth` enclosing loop axes. Internal buffers shrink to one tile.
 TiledGroup cut_into_tiles(ir::Module& module, std::span<const ir::Nest> nests, const Group& group,
-                          const Schedule& schedule, const CostModel& model, int threads, int depth);
+                          const Schedule& schedule, std::span<const BufferUse> uses, int threads,
+                          int depth);
 
 }  // namespace fg::passes

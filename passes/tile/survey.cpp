@@ -28,6 +28,7 @@ std::vector<BufferUse> survey_buffers(const ir::Module& module, std::span<const 
     }
   }
   for (size_t buffer = 0; buffer < uses.size(); ++buffer) {
+    uses[buffer].outlives_step = module.buffers[buffer].is_external();
     // Owning whole rows keeps cache lines and prefetches apart, so an inner dimension has to be
     // clearly better.
     constexpr double clearly = 0.7;

@@ -10,6 +10,7 @@ namespace fg::passes {
 /// What the whole step does with one buffer.
 struct BufferUse {
   int touches = 0;
+  bool outlives_step = false;
   /// The dimension by which threads are expected to own it: the one that leaves the least to cross
   /// between cores, if every nest that touches the buffer is shared out along it.
   int home = 0;

@@ -6,15 +6,16 @@
 #include <utility>
 
 #include "passes/tile/loops.h"
+#include "passes/tile/scheduler.h"
 
 namespace fg::passes {
 namespace {
 
 using namespace ir;
 
-constexpr int max_group_span = 32;  // nests; keeps planning linear in the size of the step
+constexpr int max_group_span = 32;    // nests; keeps planning linear in the size of the step
 constexpr double kernel_start = 300;  // cycles; it also stands for the time to compile one more
-constexpr double tiny_kernel = 4000;      // cycles. Such kernels are not worth a call each
+constexpr double tiny_kernel = 4000;  // cycles. Such kernels are not worth a call each
 constexpr size_t most_tiny_statements = 8;
 constexpr double clearly_parallel = 2e6;  // cycles a thread, past which fewer are not tried
 constexpr double worth_more_threads = 0.75;
@@ -48,7 +49,7 @@ std::string why_it_ended(Group group, std::span<const Footprint> nests, bool fus
 class Tiler {
  public:
   Tiler(Module& module, std::span<const BufferUse> uses, const Target& target, bool fuse)
-      : module_(module), target_(target), model_(module, uses, target), fuse_(fuse) {}
+      : module_(module), target_(target), uses_(uses), scheduler_(module, target), fuse_(fuse) {}
 
   double estimate(const std::vector<Footprint>& nests) { return find_cuts(nests).back().cycles; }
 
@@ -64,7 +65,7 @@ class Tiler {
     std::vector<Kernel> kernels;
     bool last_is_tiny = false;
     const auto add = [&](const Group& group, std::string reason) {
-      const Schedule schedule = model_.best_schedule(group);
+      const Schedule schedule = schedule_of(group);
       Block body = form_loops(nests, group, schedule, depth);
       const bool tiny = fuse_ && schedule.cycles < tiny_kernel && !is_threaded(body);
       if (!(last_is_tiny && tiny && can_follow(kernels.back().body, body))) kernels.emplace_back();
@@ -88,13 +89,19 @@ class Tiler {
     bool writes_state = false;
     for_each_nest(second, [&](const Nest& nest) {
       writes_state |= std::ranges::any_of(nest.body, [&](const Instruction& instruction) {
-        return instruction.writes() && module_.buffers[instruction.buffer].space == Buffer::Space::state;
+        return instruction.writes() &&
+               module_.buffers[instruction.buffer].space == Buffer::Space::state;
       });
     });
-    return first.size() + second.size() <= most_tiny_statements && !(writes_state && has_check(first));
+    return first.size() + second.size() <= most_tiny_statements &&
+           !(writes_state && has_check(first));
   }
 
-  double cost_of(const Group& group) { return kernel_start + model_.best_schedule(group).cycles; }
+  const Schedule& schedule_of(const Group& group) {
+    return scheduler_.best(load_of(group, uses_, target_));
+  }
+
+  double cost_of(const Group& group) { return kernel_start + schedule_of(group).cycles; }
 
   /// Dynamic programming over where groups end.
   std::vector<Cut> find_cuts(const std::vector<Footprint>& nests) {
@@ -129,7 +136,7 @@ class Tiler {
   Block form_loops(const std::vector<Nest>& nests, const Group& group, const Schedule& schedule,
                    int depth) {
     TiledGroup tiled =
-        cut_into_tiles(module_, nests, group, schedule, model_, target_.threads, depth);
+        cut_into_tiles(module_, nests, group, schedule, uses_, target_.threads, depth);
     Block trip;
     if (schedule.threading == Schedule::Threading::inside) {
       append_tiled(tiled.trip, depth + static_cast<int>(tiled.loops[0].axes.size()), trip);
@@ -162,7 +169,8 @@ class Tiler {
 
   Module& module_;
   Target target_;
-  CostModel model_;
+  std::span<const BufferUse> uses_;
+  Scheduler scheduler_;
   bool fuse_;
 };
 

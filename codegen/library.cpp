@@ -277,8 +277,7 @@ CompiledLibrary compile_library(const Library& library, const ir::Target& target
   LibraryEmitter emitter(*module, library, target);
   emitter.emit();
   Backend::optimize(*module);
-  return {backend.object(*module), llvm::Triple(target.triple).isOSWindows() ? ".obj" : ".o",
-          emitter.workspace_bytes(), emitter.needs_runtime()};
+  return {backend.object(*module), emitter.workspace_bytes(), emitter.needs_runtime()};
 }
 
 }  // namespace fg::codegen

@@ -37,7 +37,6 @@ struct Library {
 
 struct CompiledLibrary {
   std::string object;
-  std::string extension;  // that the target's tools expect of its file
   int64_t workspace_bytes = 0;
   bool needs_runtime = false;
 };

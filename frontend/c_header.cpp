@@ -96,7 +96,8 @@ std::string CHeader::text() const {
   using fmt::arg;
   return fmt::format(
       fmt::runtime(header_pattern), arg("first_line", first_line), arg("name", name),
-      arg("NAME", upper_case(name)), arg("triple", c_string(target.triple)), arg("cpu", target.cpu),
+      arg("NAME", upper_case(name)), arg("triple", c_string(target.triple)),
+      arg("cpu", target.cpu + (target.bfloat16 ? " and AVX512-BF16" : "")),
       arg("linking", needs_runtime ? "Link it with -lfusegrad_runtime -lstdc++ -pthread."
                                    : "It needs only the C library."),
       arg("alignment", runtime::Memory::alignment), arg("members", fields),

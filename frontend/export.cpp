@@ -81,8 +81,8 @@ class Exporter {
     header_.workspace_bytes = compiled.workspace_bytes;
     header_.needs_runtime = compiled.needs_runtime;
 
-    const ExportedFiles files{folder / (header_.name + compiled.extension),
-                              folder / (header_.name + ".h"), compiled.workspace_bytes};
+    const ExportedFiles files{folder / (header_.name + ".o"), folder / (header_.name + ".h"),
+                              compiled.workspace_bytes};
     require_replaceable(files);
     std::error_code error;
     create_directories(folder, error);

@@ -221,25 +221,25 @@ int main(void) {
 TEST(Export, WritesEachTriplesFormat) {
   using namespace std::string_literals;
   struct Case {
-    std::string triple, file, magic;
+    std::string triple, magic;
     size_t machine_place;
     std::string machine;
   };
   const std::vector<Case> cases = {
-      {"x86_64-linux-gnu", "model.o", "\177ELF", 18, "\x3e\0"s},
-      {"aarch64-linux-gnu", "model.o", "\177ELF", 18, "\xb7\0"s},
-      {"x86_64-pc-windows-msvc", "model.obj", "", 0, "\x64\x86"},
-      {"aarch64-pc-windows-msvc", "model.obj", "", 0, "\x64\xaa"},
-      {"x86_64-apple-macos11", "model.o", "\xcf\xfa\xed\xfe", 4, "\7\0\0\1"s},
-      {"arm64-apple-macos11", "model.o", "\xcf\xfa\xed\xfe", 4, "\14\0\0\1"s},
+      {"x86_64-linux-gnu", "\177ELF", 18, "\x3e\0"s},
+      {"aarch64-linux-gnu", "\177ELF", 18, "\xb7\0"s},
+      {"x86_64-pc-windows-msvc", "", 0, "\x64\x86"},
+      {"aarch64-pc-windows-msvc", "", 0, "\x64\xaa"},
+      {"x86_64-apple-macos11", "\xcf\xfa\xed\xfe", 4, "\7\0\0\1"s},
+      {"arm64-apple-macos11", "\xcf\xfa\xed\xfe", 4, "\14\0\0\1"s},
   };
   const Graph g;
   const Tensor y = softmax(g.parameter("w", {5, 7}, init::normal())[g.input("ids", i32, {3})]);
-  for (const auto& [triple, file, magic, place, machine] : cases) {
+  for (const auto& [triple, magic, place, machine] : cases) {
     const ScratchFolder folder;
     export_c({{"step", {{"y", y}}}}, folder.path(), {.triple = triple});
-    EXPECT_TRUE(folder.read(file).starts_with(magic)) << triple;
-    EXPECT_EQ(folder.read(file).substr(place, machine.size()), machine) << triple;
+    EXPECT_TRUE(folder.read("model.o").starts_with(magic)) << triple;
+    EXPECT_EQ(folder.read("model.o").substr(place, machine.size()), machine) << triple;
   }
 }
 

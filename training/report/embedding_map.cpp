@@ -48,6 +48,7 @@ List embedding_map(const Embeddings& embeddings, std::vector<int64_t> counts) {
   for (Point& point : points) point -= mean;
   const std::vector<double> x = take_component(points), y = take_component(points);
   List map;
+  map.reserve(ids.size());
   for (size_t i = 0; i < ids.size(); ++i) {
     map.emplace_back(Record{{"label", embeddings.labels()[ids[i]]}, {"x", x[i]}, {"y", y[i]}});
   }

@@ -98,6 +98,7 @@ class BatchProbe {
       List heads;
       for (int64_t start = 0; start < size; start += queries * keys) {
         List rows;
+        rows.reserve(queries);
         for (int64_t query = 0; query < std::min(queries, length); ++query) {
           rows.emplace_back(
               in_percent(weights.subspan(start + query * keys, std::min(keys, length))));

@@ -38,6 +38,8 @@ struct Command {
   std::string summary;
   /// Whether MODEL comes first. The command then also takes every option of training that model.
   bool takes_model = false;
+  /// Whether the ranks of mpirun run it together. They refuse other commands.
+  bool spans_ranks = false;
   std::vector<Argument> arguments;
   Options options;  // besides --json
   /// Returns the exit status.

@@ -56,12 +56,21 @@ int bench(const Invocation& in) {
   return 0;
 }
 
+ir::Partition partition_of(const Settings& settings) {
+  const int64_t rank = settings.integer("rank"), ranks = settings.integer("ranks");
+  if (rank >= ranks) fail("--rank is {}, but --ranks is only {}", rank, ranks);
+  if (ranks > 1 && settings.flag("check")) fail("--check runs one rank, so it takes no --ranks");
+  return {settings.text("parallel") == "data" ? Parallel::data : Parallel::parameters,
+          static_cast<int>(rank), static_cast<int>(ranks)};
+}
+
 int opt(const Invocation& in) {
   const std::string& file = in.settings.text("FILE");
   passes::Settings settings{.fuse = in.settings.text("fusion") == "on", .choose_threads = false};
   if (in.settings.text("device") == "cuda")
     settings.target = settings_for({.target = "sm_90", .device = Device::cuda}).target;
   settings.target.threads = static_cast<int>(in.settings.integer("threads"));
+  settings.partition = partition_of(in.settings);
   const passes::Stage original =
       passes::parse_stage(training::decode_text(training::read_bytes(file), "utf-8", file));
   passes::Stage stage = original;
@@ -121,6 +130,9 @@ Command opt_command() {
                .between(1, 1024)
                .or_else(1),
            option::choice("device", "The kind of machine to plan for", {"cpu", "cuda"}),
+           option::size("ranks", "The processes that distribute plans for").or_else(1),
+           option::count("rank", "The one whose part it keeps").or_else(0),
+           option::choice("parallel", "What they share out", {"data", "parameters"}),
            option::choice("fusion", "Whether lower and tile fuse", {"on", "off"})},
       .run = opt};
 }

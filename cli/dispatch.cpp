@@ -92,6 +92,9 @@ int dispatch(int argc, const char* const* argv, const std::vector<Command>& comm
   }
   const Command* command = choose(commands, "command", usage, words);
   if (command == nullptr) return 0;
+  if (!command->spans_ranks && runtime::world()->count() > 1) {
+    fail("{} runs in one process: start it without mpirun", command->name);
+  }
   Invocation invocation{models};
   if (command->takes_model) {
     invocation.model = choose(models, "model", usage, words);

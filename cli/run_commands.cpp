@@ -52,6 +52,7 @@ int run_embeddings(const Invocation& in) {
 Command eval_command(const Models& models) {
   return {.name = "eval",
           .summary = "Score a file with a trained run",
+          .spans_ranks = true,
           .arguments = {trained_run(), {"DATA", "The file to score"}},
           .options = join({training::scoring_options(), training::trained_options(models)}),
           .run = run_eval};

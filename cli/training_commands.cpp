@@ -18,6 +18,7 @@ Command train_command() {
   return {.name = "train",
           .summary = "Train a model on a file, and save the run",
           .takes_model = true,
+          .spans_ranks = true,
           .arguments = {training_data()},
           .options = training::run_options(),
           .run = [](const Invocation& in) {

@@ -34,4 +34,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The command runs without these; a program that links the libraries needs them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
   "llvm-19-dev, libzstd-dev, zlib1g-dev, libfmt-dev, libicu-dev, libxxhash-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
 include(CPack)

@@ -62,6 +62,19 @@ std::vector<std::byte*> find_addresses(const ir::Module& module, const runtime::
   return addresses;
 }
 
+std::function<void()> bind_collective(ir::Op op, const ir::Type& type, std::byte* data,
+                                      const std::shared_ptr<runtime::Ranks>& ranks) {
+  using enum runtime::Ranks::Element;
+  using enum runtime::Ranks::Combine;
+  if (!ranks) fail("a step with an {} needs ranks to run on", info(op).name);
+  const auto element = type.dtype == ir::DType::f32   ? f32
+                       : type.dtype == ir::DType::i64 ? i64
+                       : type.dtype == ir::DType::u32 ? u32
+                                                      : i32;
+  const std::span<std::byte> bytes(data, type.bytes());
+  return [=] { ranks->combine(op == ir::Op::all_sum ? sum : maximum, element, bytes); };
+}
+
 std::string listing(const ir::Module& module, const ir::Target& target, Form form) {
   return translate(target, form, [&](llvm::Module& all) {
     for (const auto& [name, kernel] : find_routines(module, target.is_gpu()).routines) {
@@ -106,6 +119,10 @@ std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir:
     runtime::KernelCall& call = step.calls.emplace_back(
         runtime::KernelCall{functions[routine], {}, ir::is_threaded(body), ir::has_check(body)});
     for (const ir::BufferId id : arguments) call.buffers.push_back(addresses[id]);
+    if (const ir::Collective* collective = as_collective(routines[routine].kernel.kernels[0])) {
+      call.collective = bind_collective(collective->op, module.buffers[arguments[0]].type,
+                                        call.buffers[0], bindings.ranks);
+    }
   }
   if (checked) return std::make_unique<runtime::CheckedRunner>(std::move(step), bindings);
   return std::make_unique<runtime::StepRunner>(std::move(step));

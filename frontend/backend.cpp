@@ -63,6 +63,35 @@ std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
   });
 }
 
+RankStep make_rank_step(const ir::Graph& graph, runtime::Bindings bindings,
+                        const CompileOptions& options) {
+  if (options.device != Device::cpu) fail("only the device cpu can split a step among ranks");
+  passes::Settings settings = settings_for(options);
+  settings.partition = {options.parallel, bindings.ranks->rank(), bindings.ranks->count()};
+  const ir::Module module = passes::plan(graph, settings);
+
+  std::map<std::string, int64_t> kept_bytes;
+  for (const ir::Buffer& buffer : module.buffers) {
+    if (buffer.space == ir::Buffer::Space::state) kept_bytes[buffer.name] = buffer.bytes();
+  }
+  RankStep step;
+  for (const ir::Node& node : graph.nodes) {
+    const auto kept = node.op == ir::Op::state ? kept_bytes.find(node.text) : kept_bytes.end();
+    if (kept == kept_bytes.end() || kept->second == node.type.bytes()) continue;
+    const int64_t rows = node.type.shape[0];
+    runtime::Memory& memory = bindings.states.at(node.text);
+    memory =
+        memory.from(settings.partition.computed_share_of(rows).first * (node.type.bytes() / rows));
+    step.split_states.insert(node.text);
+  }
+  for (const ir::Kernel& kernel : module.kernels) {
+    const ir::Collective* collective = as_collective(kernel);
+    if (collective) step.exchanged_bytes += module.buffers[collective->buffer].bytes();
+  }
+  step.executable = codegen::compile(module, settings.target, bindings);
+  return step;
+}
+
 std::unique_ptr<runtime::Executable> make_executable(ir::Module module,
                                                      const runtime::Bindings& bindings,
                                                      const CompileOptions& options) {

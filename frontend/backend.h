@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <string>
 
 #include "frontend/options.h"
 #include "ir/graph.h"
@@ -16,6 +18,17 @@ passes::Settings settings_for(const CompileOptions& options, std::string_view tr
 std::unique_ptr<runtime::Executable> make_executable(const ir::Graph& graph,
                                                      const runtime::Bindings& bindings,
                                                      const CompileOptions& options);
+
+/// One rank's part of a step.
+struct RankStep {
+  std::unique_ptr<runtime::Executable> executable;
+  std::set<std::string> split_states;  // of these it touches only its own rows
+  int64_t exchanged_bytes = 0;         // in the collectives of one step
+};
+
+/// The same as `options.parallel` splits it among `bindings.ranks`. The states are bound whole.
+RankStep make_rank_step(const ir::Graph& graph, runtime::Bindings bindings,
+                        const CompileOptions& options);
 
 /// The same for kernels, which need not have their layouts and offsets yet.
 std::unique_ptr<runtime::Executable> make_executable(ir::Module module,

@@ -118,6 +118,11 @@ Tensor unfold(const Arg& x, int axis, int64_t size, const WindowOptions& options
   return stack(taps, -1);
 }
 
+Tensor as_batch(const Arg& x) {
+  if (x.dim() == 0) x.trace().fail("as_batch: a scalar has no axis 0");
+  return x.trace().tensor(x.trace().apply(ir::Op::batch, {x.id()}));
+}
+
 Tensor check_ids(const Arg& ids, int64_t bound) {
   Trace& t = ids.trace();
   if (ids.dtype() == f32 || ids.dtype() == boolean) {

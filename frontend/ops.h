@@ -130,6 +130,11 @@ Tensor index_copy(const Arg& x, int axis, const Arg& ids, const Arg& rows);
 /// f32, with a new last axis.
 Tensor one_hot(const Arg& ids, int64_t classes);
 
+// Ranks.
+
+/// `x`, marked so that `Parallel::data` shares out its axis 0 instead of the inputs'.
+Tensor as_batch(const Arg& x);
+
 // Derivatives.
 
 /// The gradient of the scalar `y` with respect to any f32 tensor, intermediate ones too.

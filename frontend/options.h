@@ -5,12 +5,16 @@
 #include <memory>
 #include <string>
 
+#include "ir/partition.h"
 #include "ir/target.h"
 
 namespace fg {
 namespace runtime {
 class Gpu;
-}
+class Ranks;
+}  // namespace runtime
+
+using ir::Parallel;
 
 enum class Device : uint8_t {
   cpu,
@@ -40,6 +44,11 @@ struct CompileOptions {
   bool checked = false;
   /// Changes what the compiler assumes of the machine, such as the sizes of its caches.
   std::function<void(ir::Target&)> adjust_target;
+  /// How to split the step among the processes that mpirun started. Each of them must then compile
+  /// and run the same programs on the same inputs, and gets the whole outputs.
+  Parallel parallel = Parallel::none;
+  /// In place of those processes.
+  std::shared_ptr<runtime::Ranks> ranks;
 };
 
 }  // namespace fg

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "frontend/backend.h"
+#include "frontend/shares.h"
 #include "frontend/trace.h"
 #include "ir/verify.h"
 
@@ -42,7 +43,29 @@ Program::Program(ir::Graph graph, Weights weights, const CompileOptions& options
     results_.arrays_.emplace_back(name, array);
     bindings.outputs[name] = array.memory();
   }
-  executable_ = make_executable(graph_, bindings, options_);
+  if (options_.parallel != Parallel::none && !options_.ranks) options_.ranks = runtime::world();
+  if (options_.parallel == Parallel::none || options_.ranks->count() == 1) {
+    executable_ = make_executable(graph_, bindings, options_);
+    return;
+  }
+  bindings.ranks = options_.ranks;
+  RankStep step = make_rank_step(graph_, bindings, options_);
+  executable_ = std::move(step.executable);
+  split_states_ = std::move(step.split_states);
+  exchanged_bytes_ = step.exchanged_bytes;
+}
+
+void Program::settle_shares() {
+  Shares& shares = weights_.shares();
+  if (shares.empty() && split_states_.empty()) return;
+  for (const ir::Node& node : graph_.nodes) {
+    if (node.op != ir::Op::state) continue;
+    if (split_states_.contains(node.text)) {
+      shares.keep_own_rows(node.text, weights_[node.text], options_.ranks);
+    } else {
+      shares.collect(node.text);
+    }
+  }
 }
 
 void Program::feed(std::string_view name, const Data& data) {
@@ -63,6 +86,7 @@ const Results& Program::run(int64_t steps) {
     if (input.missing) fail("the input \"{}\" was not given", input.name);
   }
   for (const runtime::Memory& state : host_states_) state.data();  // a GPU may have changed it
+  settle_shares();
   if (const auto fault = executable_->run(steps)) {
     fail("the id {} is out of range: it must be from 0 to {}", fault->id, fault->bound - 1);
   }

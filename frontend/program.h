@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,8 @@ class Program {
   const ir::Graph& graph() const { return graph_; }
   const CompileOptions& options() const { return options_; }
   runtime::Executable& executable() { return *executable_; }
+  /// The size of all that one step sums or compares over the ranks.
+  int64_t exchanged_bytes() const { return exchanged_bytes_; }
 
  private:
   struct Input {
@@ -59,6 +62,9 @@ class Program {
     bool missing = true;
   };
 
+  /// Fetches the rows that this step needs from other ranks, and lets go of those that it does not.
+  void settle_shares();
+
   ir::Graph graph_;
   Weights weights_;
   CompileOptions options_;
@@ -66,6 +72,8 @@ class Program {
   std::vector<runtime::Memory> host_states_;
   Results results_;
   std::unique_ptr<runtime::Executable> executable_;
+  std::set<std::string> split_states_;
+  int64_t exchanged_bytes_ = 0;
 };
 
 /// Compiles the outputs, and every update that their graph declares.

@@ -6,6 +6,8 @@
 #include <numbers>
 #include <random>
 
+#include "frontend/shares.h"
+
 #include "ir/value.h"
 
 namespace fg {
@@ -95,6 +97,7 @@ struct Weights::Store {
 
   std::map<std::string, Entry, std::less<>> entries;
   std::vector<std::string> order;
+  Shares shares;
   Initializer initializer = [](const std::string&, Role, const Array& array, const Init& init,
                                uint64_t key) { init(array, key); };
 };
@@ -158,6 +161,14 @@ int64_t Weights::parameter_count() const {
 }
 
 void Weights::freeze(std::string_view name, bool frozen) { store_->at(name).frozen = frozen; }
+
+void Weights::collect() {
+  for (const std::string& name : store_->order) shares().collect(name);
+}
+
+void Weights::collect_on_first() { shares().collect_on_first(); }
+
+Shares& Weights::shares() const { return store_->shares; }
 
 bool Weights::is_frozen(std::string_view name) const { return store_->at(name).frozen; }
 

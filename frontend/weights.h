@@ -11,6 +11,8 @@
 
 namespace fg {
 
+class Shares;
+
 /// Fills a new, zeroed tensor. The key depends on the seed and the tensor's name, and nothing else.
 using Init = std::function<void(const Array& array, uint64_t key)>;
 
@@ -71,6 +73,13 @@ class Weights {
   /// Later calls of `minimize` leave a frozen parameter alone.
   void freeze(std::string_view name, bool frozen = true);
   bool is_frozen(std::string_view name) const;
+
+  /// After a step that is split by parameters, each rank holds only its own rows of some tensors.
+  /// This makes them whole again, on every rank or on the first alone. All ranks must call it.
+  void collect();
+  void collect_on_first();
+  /// Programs keep track of those tensors here.
+  Shares& shares() const;
 
  private:
   struct Store;

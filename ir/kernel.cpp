@@ -50,6 +50,8 @@ void for_each_buffer(Statement& statement, const std::function<void(BufferId&)>&
   } else if (auto* find = std::get_if<FindSpans>(&statement)) {
     visit(find->flags);
     visit(find->spans);
+  } else if (auto* collective = std::get_if<Collective>(&statement)) {
+    visit(collective->buffer);
   } else {
     Nest& nest = std::get<Nest>(statement);
     for (Axis& axis : nest.axes) {
@@ -90,6 +92,10 @@ bool has_check(const Block& block) {
   bool found = false;
   for_each_nest(block, [&](const Nest& nest) { found |= nest.has_check(); });
   return found;
+}
+
+const Collective* as_collective(const Kernel& kernel) {
+  return kernel.body.size() == 1 ? std::get_if<Collective>(kernel.body.data()) : nullptr;
 }
 
 std::vector<Nest> take_nests(Module& module) {

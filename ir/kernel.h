@@ -67,7 +67,15 @@ struct FindSpans {
   bool operator==(const FindSpans&) const = default;
 };
 
-struct Statement : std::variant<Nest, Loop, FindSpans> {
+/// Combines a dense buffer in place with those of the other ranks. It is the whole of its kernel,
+/// and is left to the runtime.
+struct Collective {
+  Op op = Op::all_sum;
+  BufferId buffer = none;
+  bool operator==(const Collective&) const = default;
+};
+
+struct Statement : std::variant<Nest, Loop, FindSpans, Collective> {
   using variant::variant;
 };
 
@@ -105,6 +113,8 @@ void remove_unused_buffers(Module& module);
 bool is_threaded(const Statement& statement);
 bool is_threaded(const Block& block);
 bool has_check(const Block& block);
+/// Null unless the kernel is one.
+const Collective* as_collective(const Kernel& kernel);
 
 /// Until loops are formed, each kernel is one nest. These move between the two forms.
 std::vector<Nest> take_nests(Module& module);

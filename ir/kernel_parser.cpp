@@ -99,6 +99,8 @@ class KernelParser {
         lexer_.expect("over");
         find.size = integer();
         block.emplace_back(find);
+      } else if (lexer_.accept("collective")) {
+        block.emplace_back(Collective{op(), buffer()});
       } else {
         lexer_.expect("nest");
         block.emplace_back(parse_nest());

@@ -89,6 +89,9 @@ class KernelPrinter {
       if (const auto* find = std::get_if<FindSpans>(&statement)) {
         line("spans {} from {} over {}", labels_[find->spans], labels_[find->flags], find->size);
       }
+      if (const auto* collective = std::get_if<Collective>(&statement)) {
+        line("collective {} {}", info(collective->op).name, labels_[collective->buffer]);
+      }
     }
     --indent_;
     line("}}");

@@ -19,6 +19,9 @@ void add_up(const Module& module, const Block& block, double trips, KernelSummar
         inner *= static_cast<double>(axis.extent.size) / axis.tile;
       add_up(module, loop->body, inner, summary);
     }
+    if (const auto* collective = std::get_if<Collective>(&statement)) {
+      summary.ops.push_back({std::string(info(collective->op).name), 1});
+    }
     const auto* nest = std::get_if<Nest>(&statement);
     if (!nest) continue;
     ++summary.nests;

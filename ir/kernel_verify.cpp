@@ -60,6 +60,7 @@ class KernelVerifier {
     for (const Statement& statement : block) {
       if (const auto* nest = std::get_if<Nest>(&statement)) check_nest(*nest);
       if (const auto* loop = std::get_if<Loop>(&statement)) check_loop(*loop);
+      if (const auto* collective = std::get_if<Collective>(&statement)) check(*collective, block);
       if (const auto* find = std::get_if<FindSpans>(&statement)) {
         const int64_t blocks = (find->size + FindSpans::block - 1) / FindSpans::block;
         require(buffer(find->flags).type == Type{DType::boolean, {blocks}} &&
@@ -67,6 +68,15 @@ class KernelVerifier {
                 "spans need a flag for each block, and two more entries than that");
       }
     }
+  }
+
+  void check(const Collective& collective, const Block& block) const {
+    const Buffer& data = buffer(collective.buffer);
+    require(block.size() == 1 && tiles_.empty() && is_collective(collective.op),
+            "a collective is an all_sum or an all_max, alone in its kernel");
+    require(data.strides == row_major_strides(data.type.shape) &&
+                data.type.dtype != DType::boolean && data.space != Buffer::Space::scratch,
+            "a collective needs a dense, shared buffer of numbers");
   }
 
   void check_loop(const Loop& loop) {

@@ -105,6 +105,8 @@ struct Nest {
   bool is_factor(ValueId value) const;
   bool has_check() const;
   bool scatters() const;
+  /// Until loops are formed, a `Collective` is a nest that accumulates a buffer onto itself.
+  bool is_collective() const { return !body.empty() && ir::is_collective(body.back().op); }
 
   /// For each value, the axes along which it varies.
   std::vector<AxisSet> variation() const;

@@ -57,9 +57,12 @@ constexpr std::array op_table{
     OpInfo{Op::scatter_set, "scatter_set", structured, 3, any, 1},
     OpInfo{Op::stop_gradient, "stop_gradient", derivative, 1, any, 0},
     OpInfo{Op::grad, "grad", derivative, 2, real, 0},
+    OpInfo{Op::batch, "batch", ranks, 1, any, 0},
+    OpInfo{Op::all_sum, "all_sum", ranks, 1, numeric, 1},
+    OpInfo{Op::all_max, "all_max", ranks, 1, numeric, 1},
 };
 
-static_assert(op_table.size() == static_cast<size_t>(Op::grad) + 1 &&
+static_assert(op_table.size() == static_cast<size_t>(Op::all_max) + 1 &&
                   std::ranges::is_sorted(op_table, {}, &OpInfo::op),
               "the table has one row for each op, in the enum's order");
 

@@ -61,9 +61,14 @@ enum class Op : uint8_t {
 
   stop_gradient,
   grad,  // (y, x): the gradient of the scalar y with respect to x. Autodiff expands it
+
+  // For steps that span several processes, called ranks.
+  batch,    // its operand, whose axis 0 they may share out
+  all_sum,  // each element's sum over the ranks
+  all_max,
 };
 
-enum class OpKind : uint8_t { leaf, elementwise, view, structured, derivative };
+enum class OpKind : uint8_t { leaf, elementwise, view, structured, derivative, ranks };
 
 /// The element types that an op takes.
 enum class Domain : uint8_t { any, real, numeric, integer, bits };
@@ -85,6 +90,7 @@ inline bool is_elementwise(Op op) { return info(op).kind == OpKind::elementwise;
 inline bool is_view(Op op) { return info(op).kind == OpKind::view; }
 inline bool is_comparison(Op op) { return op >= Op::eq && op <= Op::le; }
 inline bool is_reduction(Op op) { return op == Op::reduce_sum || op == Op::reduce_max; }
+inline bool is_collective(Op op) { return op == Op::all_sum || op == Op::all_max; }
 inline bool is_scatter(Op op) { return op == Op::scatter_add || op == Op::scatter_set; }
 
 }  // namespace fg::ir

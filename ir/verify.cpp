@@ -38,6 +38,7 @@ class Inference {
     if (needs_type(node_.op)) verify(node_.type.shape);
     if (op.kind == OpKind::elementwise) return elementwise();
     if (op.kind == OpKind::view) return view();
+    if (op.kind == OpKind::ranks) return operand(0);
     switch (node_.op) {
       case Op::iota: return iota();
       case Op::concat: return concat();

@@ -33,6 +33,7 @@ class ChainRule {
       case Op::erf: return error_function();
       case Op::sin: return mul(g_, b_.apply(Op::cos, {x_}));
       case Op::cos: return neg(mul(g_, b_.apply(Op::sin, {x_})));
+      case Op::batch:
       case Op::cast:
       case Op::add: return g_;
       case Op::sub: return index_ == 0 ? g_ : neg(g_);

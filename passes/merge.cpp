@@ -13,6 +13,8 @@ using namespace ir;
 
 constexpr int max_merged_instructions = 256;
 
+bool stands_alone(const Nest& nest) { return nest.scatters() || nest.is_collective(); }
+
 /// Gives each axis of the loading nest as the axis of the storing nest that indexes alike.
 std::optional<Index> match_axes(const Nest& consumer, const Instruction& load, const Nest& producer,
                                 const Instruction& store) {
@@ -105,7 +107,7 @@ void merge_nests(Module& module) {
     const BufferId result = nest.body.back().buffer;
     std::optional<Nest> merged;
     if (host != none && nest.contraction() == none && !module.buffers[result].is_external() &&
-        !nest.scatters() && !nests[host].scatters() &&
+        !stands_alone(nest) && !stands_alone(nests[host]) &&
         nests[host].size() + nest.size() <= max_merged_instructions) {
       merged = join(nests[host], nest);
     }

@@ -13,6 +13,7 @@
 #include "ir/text.h"
 #include "passes/autodiff.h"
 #include "passes/defer_scales.h"
+#include "passes/distribute/distribute.h"
 #include "passes/fold_gathers.h"
 #include "passes/gpu/blocks.h"
 #include "passes/gpu/split_reductions.h"
@@ -49,6 +50,8 @@ constexpr std::array all_passes{
          +[](const Graph& g, const Settings&) { return autodiff(g); }},
     Pass{"simplify", "folds constants, shares equal values and drops dead ones", always,
          +[](const Graph& g, const Settings&) { return simplify(g); }},
+    Pass{"distribute", "keeps one rank's part of the step, and adds what ranks exchange", always,
+         +[](const Graph& g, const Settings& s) { return distribute(g, s.partition); }},
     Pass{"recompute", "computes large products again instead of saving them", with_fusion,
          +[](const Graph& g, const Settings& s) { return recompute(g, s.target); }},
     Pass{"lower", "turns ops into nests, and views into indices", always,

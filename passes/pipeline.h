@@ -8,6 +8,7 @@
 
 #include "ir/graph.h"
 #include "ir/kernel.h"
+#include "ir/partition.h"
 #include "ir/target.h"
 
 namespace fg::passes {
@@ -23,6 +24,7 @@ struct Settings {
   ir::Target target;
   bool fuse = true;
   bool choose_threads = true;  // otherwise the plan is for all of the target's threads
+  ir::Partition partition;
 };
 
 struct Pass {

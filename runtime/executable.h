@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "runtime/memory.h"
+#include "runtime/ranks.h"
 
 namespace fg::runtime {
 
 /// Where a program's named tensors live: dense, row-major, each at the start of its memory.
 struct Bindings {
   std::map<std::string, Memory> inputs, states, outputs;
+  std::shared_ptr<Ranks> ranks;  // for a step with collectives
 };
 
 /// An id that a `check` refused. The step that met it wrote no state.

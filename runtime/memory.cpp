@@ -36,6 +36,13 @@ Memory Memory::guarded(size_t bytes) {
   return memory;
 }
 
+Memory Memory::from(size_t offset) const {
+  Memory rest;
+  rest.block_ = std::make_shared<Block>(Block{{block_->bytes, data() + offset}});
+  rest.size_ = size_ - offset;
+  return rest;
+}
+
 std::byte* Memory::data() const {
   if (!block_) return nullptr;
   if (block_->mirror) block_->mirror->hand_back(block_->bytes.get());

@@ -29,6 +29,8 @@ class Memory {
   /// The bytes, current until another device next runs a step on them.
   std::byte* data() const;
   size_t size() const { return size_; }
+  /// The same bytes from `offset` on, which need not be aligned. Only the CPU may use them.
+  Memory from(size_t offset) const;
   /// Null until a device sets it.
   std::shared_ptr<Mirror>& mirror() const { return block_->mirror; }
 

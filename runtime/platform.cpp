@@ -9,9 +9,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <new>
 #include <string>
@@ -27,6 +30,18 @@ constexpr std::string_view unfinished_extension = ".unfinished";
 
 std::atomic<bool> stop_flag = false;
 std::atomic<bool> interrupted = false;
+std::atomic<int> core_share = INT_MAX;
+
+/// The cores on which a process may run. The id 0 is this thread.
+class Affinity {
+ public:
+  explicit Affinity(pid_t id) { sched_getaffinity(id, sizeof mask_, mask_.data()); }
+  int cores() const { return std::max(1, CPU_COUNT_S(sizeof mask_, mask_.data())); }
+  void adopt() const { sched_setaffinity(0, sizeof mask_, mask_.data()); }
+
+ private:
+  std::array<cpu_set_t, 8> mask_{};  // one set holds 1,024 cores, and Linux allows 8,192
+};
 
 /// The folders whose files limit this process: its cgroup and those above it, in version 2's one
 /// tree and in version 1's tree for `controller`.
@@ -54,6 +69,15 @@ std::vector<int64_t> read_limits(const fs::path& folder, std::initializer_list<c
     for (int64_t number = 0; in >> number && number > 0;) numbers.push_back(number);
   }
   return numbers;
+}
+
+int within_quota(int64_t cores) {
+  for (const fs::path& folder : cgroup_folders("cpu")) {
+    const auto quota = read_limits(folder, {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"});
+    // Rounding up would leave threads spinning while the one they wait for is throttled.
+    if (quota.size() == 2) cores = std::clamp<int64_t>(quota[0] / quota[1], 1, cores);
+  }
+  return static_cast<int>(cores);
 }
 
 /// An open file whose failures name `subject`.
@@ -100,17 +124,13 @@ void request_stop(int signal) {
 
 }  // namespace
 
-int usable_cores() {
-  std::vector<cpu_set_t> mask(8);  // one set holds 1,024 cores, and Linux allows 8,192
-  const size_t bytes = mask.size() * sizeof(cpu_set_t);
-  int64_t cores =
-      sched_getaffinity(0, bytes, mask.data()) == 0 ? CPU_COUNT_S(bytes, mask.data()) : 1;
-  for (const fs::path& folder : cgroup_folders("cpu")) {
-    const auto quota = read_limits(folder, {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"});
-    // Rounding up would leave threads spinning while the one they wait for is throttled.
-    if (quota.size() == 2) cores = std::clamp<int64_t>(quota[0] / quota[1], 1, cores);
-  }
-  return static_cast<int>(cores);
+int usable_cores() { return within_quota(std::min<int>(Affinity(0).cores(), core_share)); }
+
+void share_cores(int processes, bool may_unbind) {
+  const Affinity parent(getppid());
+  const int own = Affinity(0).cores();
+  core_share = std::max(1, within_quota(std::max(own, parent.cores())) / processes);
+  if (may_unbind && own < core_share) parent.adopt();
 }
 
 int64_t usable_memory() {
@@ -152,6 +172,13 @@ std::shared_ptr<std::byte> map_before_guard_page(size_t bytes) {
   const std::shared_ptr<void> mapping(start, [=](void*) { munmap(start, usable + page); });
   if (mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   return {mapping, static_cast<std::byte*>(start) + usable - bytes};
+}
+
+void release_pages(std::span<std::byte> bytes) {
+  const size_t page = sysconf(_SC_PAGESIZE);
+  void* start = bytes.data();
+  size_t size = bytes.size();
+  if (std::align(page, page, start, size)) madvise(start, size / page * page, MADV_DONTNEED);
 }
 
 void replace_file(const fs::path& file, const std::function<void(const WriteBytes&)>& fill) {
@@ -214,6 +241,13 @@ void catch_stop_signals() {
 }
 
 bool stop_requested() { return stop_flag; }
+
+void at_successful_exit(int (*action)()) {
+  const auto call = [](int status, void* function) {
+    if (status == 0) reinterpret_cast<int (*)()>(function)();
+  };
+  on_exit(call, reinterpret_cast<void*>(action));
+}
 
 void reserve_standard_streams() {
   // A new descriptor always gets the lowest free number.

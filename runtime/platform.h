@@ -8,12 +8,17 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace fg::runtime {
 
 /// The cores that this process may use: its affinity mask, capped by its cgroup's CPU quota.
 int usable_cores();
+
+/// Caps `usable_cores` at an even share, among so many processes, of the parent process's cores.
+/// With `may_unbind`, an affinity mask that is narrower than that share gives way to the parent's.
+void share_cores(int processes, bool may_unbind);
 
 /// The bytes that this process may use: physical memory, capped by its cgroup's limit.
 int64_t usable_memory();
@@ -31,6 +36,9 @@ std::shared_ptr<std::byte> map_pages(size_t bytes);
 
 /// Zeroed bytes that end where a page begins that may be neither read nor written.
 std::shared_ptr<std::byte> map_before_guard_page(size_t bytes);
+
+/// Gives the system back the whole pages among these bytes, which then read as zeros.
+void release_pages(std::span<std::byte> bytes);
 
 /// Loads a shared library for the life of the process, and returns a way to look up its functions,
 /// which gives null for a missing one. Throws std::runtime_error with the loader's message.
@@ -62,6 +70,9 @@ std::optional<int> terminal_width();
 void catch_stop_signals();
 
 bool stop_requested();
+
+/// Calls `action` when the process exits, if its status is 0.
+void at_successful_exit(int (*action)());
 
 /// Points closed standard streams at the null device, so that no file opened later takes their
 /// place and receives messages.

@@ -51,7 +51,9 @@ void StepRunner::work(Worker& worker) {
   for (int64_t step = 0; step < steps_; ++step) {
     for (size_t i = 0; i < step_.calls.size(); ++i, ++number) {
       const KernelCall& call = step_.calls[i];
-      if (call.threaded || worker.thread == 0) call.function(call.buffers.data(), &worker);
+      if (call.threaded || worker.thread == 0) {
+        call.collective ? call.collective() : call.function(call.buffers.data(), &worker);
+      }
       if (worker.fault.bound != 0) failed_call_.store(number, std::memory_order_relaxed);
       if (barrier_after_[i]) team_.barrier();
       // A faster thread may already have failed in a later call, which must not stop this one yet.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct KernelCall {
   std::vector<std::byte*> buffers;
   bool threaded = false;  // every thread calls it, not only the first
   bool checks = false;    // it may note a fault
+  /// If set, this is done in place of `function`.
+  std::function<void()> collective;
 };
 
 /// A compiled step: the kernels to call, and all that they need.

@@ -36,6 +36,7 @@ target_compile_definitions(codegen_tests PRIVATE FUSEGRAD_CLANG="${FUSEGRAD_CLAN
   FUSEGRAD_LLD="${FUSEGRAD_LLD}" FUSEGRAD_QEMU="${FUSEGRAD_QEMU}"
   FUSEGRAD_RUNTIME_LINK="${CMAKE_CXX_FLAGS} $<TARGET_FILE:fusegrad_runtime>")
 fusegrad_tests(frontend fusegrad_frontend)
+fusegrad_tests(distributed test_support)
 if(FUSEGRAD_TRAINING)
   fusegrad_tests(training fusegrad_training)
   fusegrad_tests(models fusegrad_models)
@@ -51,6 +52,8 @@ if(FUSEGRAD_TRAINING)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
   fusegrad_tests(cli fusegrad_training)
   add_dependencies(cli_tests fusegrad_command names custom_model gallery)
+  find_program(FUSEGRAD_MPIRUN mpirun)
+  target_compile_definitions(cli_tests PRIVATE FUSEGRAD_MPIRUN="${FUSEGRAD_MPIRUN}")
   target_compile_definitions(cli_tests PRIVATE FUSEGRAD_COMMAND="$<TARGET_FILE:fusegrad_command>"
     FUSEGRAD_EXAMPLES="$<TARGET_FILE_DIR:names>")
   add_subdirectory(golden)

@@ -4,12 +4,18 @@
 #include <cmath>
 #include <numeric>
 
+#include "training/agreement.h"
+
 namespace fg::training {
 namespace {
 
 std::vector<float> losses_on(const Trained& trained, const Dataset& data) {
   Network network = trained.network();
-  return trained.task->evaluate(network, data, all_targets).losses;
+  require_same("runs", trained.weights->note("step"));
+  require_same("data", std::to_string(data.targets()));
+  Evaluation evaluation = trained.task->evaluate(network, data, all_targets);
+  require_same("data", network, {Role::data});  // which it holds only now
+  return std::move(evaluation.losses);
 }
 
 /// The losses of a weighted mean of two models' probabilities. A model with a longer context may
@@ -52,6 +58,7 @@ Options scoring_options() {
 
 Record score(const Models& models, const Settings& settings) {
   const Trained trained(settings.text("RUN"), models, settings);
+  require_same_options(trained.model->name, settings);
   const std::unique_ptr<Dataset> data = trained.task->read(settings.text("DATA"), trained.settings);
   const std::vector<Item> items = settings.flag("per-item") ? data->items() : std::vector<Item>();
   std::optional<Trained> other;

@@ -47,10 +47,16 @@ std::string nearest_parameter(const ir::Graph& graph, const Weights& weights, No
   return "";
 }
 
+CompileOptions unsplit(CompileOptions options) {
+  options.parallel = Parallel::none;
+  return options;
+}
+
 }  // namespace
 
 Blame::Blame(Program& watched)
-    : graph_(watched.graph()), probe_(with_probes(graph_), watched.weights(), watched.options()) {}
+    : graph_(watched.graph()),
+      probe_(with_probes(graph_), watched.weights(), unsplit(watched.options())) {}
 
 std::optional<std::string> Blame::find_origin() {
   const Results& results = probe_();

@@ -68,7 +68,7 @@ class GradientDescent : public Learner {
       : network_(network),
         data_(data),
         parts_(network.settings().integer("accumulate")),
-        program_(compile(trace_descent(network, data), compile_options(network.settings()))) {}
+        program_(compile(trace_descent(network, data), split_options(network.settings()))) {}
 
   int64_t steps() const override { return network_.settings().integer("steps"); }
 
@@ -76,6 +76,8 @@ class GradientDescent : public Learner {
     const Settings& settings = network_.settings();
     return settings.integer("batch") * data_.targets() / data_.examples(settings, Phase::scoring);
   }
+
+  int64_t exchanged_bytes() const override { return program_.exchanged_bytes() * parts_; }
 
   void resume(const Checkpoint& checkpoint) override {
     // What a step does not update is a setting, and may have been changed since.
@@ -163,7 +165,7 @@ Outputs trace_descent(Network& network, const Dataset& data) {
   const Settings& settings = network.settings();
   return network.trace([&](const Graph& graph) {
     const Tensor indices = draw_indices(graph, settings, data.examples(settings, Phase::training));
-    return descend(data.trace(indices, settings, Phase::training), settings);
+    return descend(data.trace(as_batch(indices), settings, Phase::training), settings);
   });
 }
 

@@ -19,6 +19,8 @@ class Learner {
   virtual int64_t steps() const = 0;
   /// The predictions that one step learns from.
   virtual int64_t targets_per_step() const = 0;
+  /// The size of what one step sums or compares over the ranks.
+  virtual int64_t exchanged_bytes() const { return 0; }
 
   /// Takes its own state from a checkpoint, but keeps the present settings.
   virtual void resume(const Checkpoint& checkpoint) = 0;

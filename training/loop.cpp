@@ -72,7 +72,7 @@ void Loop::run(bool quiet) {
                            network_->weights().parameter_count(), learner_->steps(),
                            run_.path().string()));
   // A kill may have come between the checkpoint and its metrics, or after newer ones.
-  if (step() > 0) runtime::replace_file(run_.metrics_file(), history_.metrics);
+  if (step() > 0) run_.write_metrics(history_.metrics);
   for (bool stopping = false; !finished() && !stopping;) {
     advance();
     Record metrics = {{"step", step()}};
@@ -87,8 +87,8 @@ void Loop::run(bool quiet) {
                                metrics.real("loss"), metrics.real("val_loss")));
     }
     if (validates || is_due(log_interval())) history_.metrics += to_json(metrics) + "\n";
-    stopping = runtime::stop_requested();
-    const bool overdue = evaluates() && Clock::now() - saved_at_ > longest_unsaved_time;
+    stopping = ranks_.any(runtime::stop_requested());
+    const bool overdue = evaluates() && since(saved_at_) > longest_unsaved_time;
     if (validates || stopping || overdue || is_due(save_interval())) save();
   }
   if (!finished()) {
@@ -98,6 +98,10 @@ void Loop::run(bool quiet) {
   }
 }
 
+Loop::Clock::duration Loop::since(Clock::time_point time) const {
+  return Clock::duration(ranks_.maximum((Clock::now() - time).count()));
+}
+
 void Loop::advance() {
   int64_t steps = std::min(chunk_, learner_->steps() - step());
   for (const int64_t interval : {log_interval(), eval_interval(), save_interval()}) {
@@ -105,7 +109,7 @@ void Loop::advance() {
   }
   const Clock::time_point began = Clock::now();
   learner_->advance(steps);
-  const Clock::duration took = Clock::now() - began;
+  const Clock::duration took = since(began);
   if (steps == chunk_ && took < chunk_time) chunk_ *= 2;
   if (took > 4 * chunk_time) chunk_ = (steps + 1) / 2;
   finite_step_ = step();
@@ -143,19 +147,19 @@ void Loop::save() {
                           {"setbacks", history_.setbacks},
                           {"metrics", history_.metrics}};
   network_->save(run_.resume_file(), resume_roles, {{"history", to_json(history)}});
-  runtime::replace_file(run_.metrics_file(), history_.metrics);
+  run_.write_metrics(history_.metrics);
   saved_at_ = Clock::now();
 }
 
 int64_t Loop::return_to_best() {
-  if (history_.best_step != step()) network_->load(Checkpoint(run_.model_file()), model_roles);
+  if (history_.best_step != step()) network_->load(run_.model_file(), model_roles);
   return history_.best_step;
 }
 
 /// Watching every step would slow them all. They are repeatable, so this replays the last few.
 void Loop::fail_as_diverged() {
   const int64_t noticed = step();
-  const bool has_checkpoint = exists(run_.resume_file());
+  const bool has_checkpoint = ranks_.any(exists(run_.resume_file()));
   start(has_checkpoint);
   const std::string kept = has_checkpoint ? fmt::format("The checkpoint of step {} is kept", step())
                                           : "Nothing was saved";

@@ -29,6 +29,7 @@ class Loop {
   int64_t step() const { return history_.step; }
   bool finished() const;
   Network& network() { return *network_; }
+  const Learner& learner() const { return *learner_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -50,6 +51,9 @@ class Loop {
   bool evaluates() const { return !recipe_.settings.flag("no-eval"); }
   bool is_due(int64_t interval) const;
 
+  /// By the slowest rank's clock, so that all of them decide alike.
+  Clock::duration since(Clock::time_point time) const;
+
   void advance();
   double validate();
   void save();
@@ -57,6 +61,7 @@ class Loop {
 
   const Recipe& recipe_;
   const RunWriter& run_;
+  runtime::Ranks& ranks_ = *runtime::world();
   std::optional<Network> network_;
   std::unique_ptr<Learner> learner_;
   History history_;

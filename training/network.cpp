@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/platform.h"
+#include "training/text/digest.h"
 
 namespace fg::training {
 namespace {
@@ -40,6 +41,7 @@ Options machine_options() {
       option::choice("device", "cuda is an NVIDIA GPU; the interpreter is a slow reference",
                      {"cpu", "cuda", "interpreter"}),
       option::choice("precision", "The type of the factors of large products", {"f32", "bf16"}),
+      option::choice("parallel", "What the ranks of mpirun share out", {"data", "parameters"}),
   };
 }
 
@@ -53,6 +55,13 @@ CompileOptions compile_options(const Settings& given) {
                     : device == "cuda" ? Device::cuda
                                        : Device::interpreter,
           .precision = settings.text("precision") == "bf16" ? Precision::bf16 : Precision::f32};
+}
+
+CompileOptions split_options(const Settings& given) {
+  CompileOptions options = compile_options(given);
+  const bool by_data = resolve(machine_options(), given).text("parallel") == "data";
+  options.parallel = by_data ? Parallel::data : Parallel::parameters;
+  return options;
 }
 
 Network::Network(Settings settings, std::optional<Checkpoint> start)
@@ -88,9 +97,12 @@ void Network::require_memory() const {
 }
 
 Program& Network::program(const std::string& name, const Tracer& tracer) {
-  if (!programs_.contains(name)) {
-    programs_.emplace(name, compile(trace(tracer), compile_options(settings_)));
-  }
+  return program(name, tracer, compile_options(settings_));
+}
+
+Program& Network::program(const std::string& name, const Tracer& tracer,
+                          const CompileOptions& options) {
+  if (!programs_.contains(name)) programs_.emplace(name, compile(trace(tracer), options));
   return programs_.at(name);
 }
 
@@ -108,20 +120,35 @@ std::vector<TensorView> Network::tensors() {
   return views_of(weights_, model_roles);
 }
 
-void Network::load(const Checkpoint& checkpoint, const std::vector<Role>& roles) {
-  for (const std::string& name : names_in(weights_, roles)) checkpoint.read(name, weights_[name]);
+void Network::load(const std::filesystem::path& file, const std::vector<Role>& roles) {
+  runtime::Ranks& ranks = *runtime::world();
+  const auto checkpoint = ranks.is_first() ? std::optional(Checkpoint(file)) : std::nullopt;
+  for (const std::string& name : names_in(weights_, roles)) {
+    if (checkpoint) checkpoint->read(name, weights_[name]);
+    ranks.copy(weights_[name].bytes(), 0, runtime::Ranks::everyone);
+  }
 }
 
 void Network::save(const std::filesystem::path& file, const std::vector<Role>& roles,
-                   const Metadata& metadata) const {
-  write_safetensors(file, views_of(weights_, roles), metadata);
+                   const Metadata& metadata) {
+  weights_.collect_on_first();
+  if (runtime::world()->is_first()) write_safetensors(file, views_of(weights_, roles), metadata);
 }
 
 std::optional<std::string> Network::non_finite_tensor() const {
-  for (const std::string& name : names_in(weights_, resume_roles)) {
-    if (!is_finite(weights_[name])) return name;
+  const std::vector<std::string> names = names_in(weights_, resume_roles);
+  const auto own = std::ranges::find_if_not(
+      names, [&](const std::string& name) { return is_finite(weights_[name]); });
+  const int64_t from_end = runtime::world()->maximum(names.end() - own);
+  return from_end > 0 ? std::optional(*(names.end() - from_end)) : std::nullopt;
+}
+
+std::string Network::fingerprint(const std::vector<Role>& roles) const {
+  Digest digest;
+  for (const std::string& name : names_in(weights_, roles)) {
+    digest.add(weights_[name].bytes());
   }
-  return std::nullopt;
+  return digest.hex();
 }
 
 }  // namespace fg::training

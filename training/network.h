@@ -14,6 +14,8 @@ namespace fg::training {
 /// --threads, --fusion and the like: where and how programs run, not what they compute.
 Options machine_options();
 CompileOptions compile_options(const Settings& given);
+/// The same for a program whose work the ranks share out.
+CompileOptions split_options(const Settings& given);
 
 /// One instance of a model: its settings, its weights, and the programs that share them.
 class Network {
@@ -31,17 +33,23 @@ class Network {
   Outputs trace(const Tracer& tracer);
   /// The program of that name, which is traced and compiled when it is first asked for.
   Program& program(const std::string& name, const Tracer& tracer);
+  Program& program(const std::string& name, const Tracer& tracer, const CompileOptions& options);
   /// A tensor of the model as it is stored, for which no graph need be traced.
   Array tensor(const std::string& name);
   /// All of them.
   std::vector<TensorView> tensors();
 
+  // All ranks call these three together, and only the first touches the file.
+
   /// Overwrites every tensor of these roles.
-  void load(const Checkpoint& checkpoint, const std::vector<Role>& roles);
+  void load(const std::filesystem::path& file, const std::vector<Role>& roles);
   void save(const std::filesystem::path& file, const std::vector<Role>& roles,
-            const Metadata& metadata) const;
+            const Metadata& metadata);
   /// The first saved tensor that holds a NaN or an infinity.
   std::optional<std::string> non_finite_tensor() const;
+
+  /// Changes with every tensor of these roles.
+  std::string fingerprint(const std::vector<Role>& roles) const;
 
  private:
   void require_memory() const;

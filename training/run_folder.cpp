@@ -1,6 +1,7 @@
 #include "training/run_folder.h"
 
 #include "ir/error.h"
+#include "runtime/ranks.h"
 #include "training/text/read.h"
 
 namespace fg::training {
@@ -36,10 +37,10 @@ Manifest RunFolder::manifest() const {
 }
 
 RunWriter::RunWriter(std::filesystem::path path, Existing existing)
-    : RunFolder(std::move(path)),
-      existing_(existing),
-      created_(make_run_folder(this->path())),
-      lock_(runtime::try_lock(this->path())) {
+    : RunFolder(std::move(path)), existing_(existing), writes_(runtime::world()->is_first()) {
+  if (!writes_) return;
+  created_ = make_run_folder(this->path());
+  lock_ = runtime::try_lock(this->path());
   const std::string name = this->path().string();
   if (!lock_) fail("another process is writing the run {}", name);
   if (existing != Existing::refuse) runtime::remove_unfinished_files(this->path());
@@ -56,6 +57,7 @@ RunWriter::~RunWriter() {
 }
 
 void RunWriter::begin(const Manifest& manifest, const Record& vocabulary) const {
+  if (!writes_) return;
   if (existing_ == Existing::replace) {
     for (const auto& file : {resume_file(), model_file(), metrics_file(), report_file()}) {
       remove(file);
@@ -69,6 +71,10 @@ void RunWriter::begin(const Manifest& manifest, const Record& vocabulary) const 
   // The manifest comes first, since it is what marks the folder as one that may be resumed.
   runtime::replace_file(manifest_file(), to_json(record, true) + "\n");
   runtime::replace_file(vocabulary_file(), to_json(vocabulary) + "\n");
+}
+
+void RunWriter::write_metrics(std::string_view lines) const {
+  if (writes_) runtime::replace_file(metrics_file(), lines);
 }
 
 std::filesystem::path default_run_path(const std::string& name, Existing existing) {

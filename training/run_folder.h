@@ -43,7 +43,8 @@ class RunFolder {
 /// What to do with a run that is already in the folder.
 enum class Existing : uint8_t { refuse, resume, replace };
 
-/// A run's folder, which no other process can write meanwhile.
+/// A run's folder, which no other process can write meanwhile. Of several ranks the first writes
+/// it, and the others only read it to resume.
 class RunWriter : public RunFolder {
  public:
   /// Makes and locks the folder. Nothing that is in it changes before `begin`.
@@ -55,10 +56,12 @@ class RunWriter : public RunFolder {
 
   bool resumes() const { return existing_ == Existing::resume && holds_run(); }
   void begin(const Manifest& manifest, const Record& vocabulary) const;
+  void write_metrics(std::string_view lines) const;
 
  private:
   Existing existing_;
-  bool created_;
+  bool writes_;
+  bool created_ = false;
   runtime::Lock lock_;
 };
 

@@ -41,8 +41,10 @@ Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) 
     return [&, batch](const Graph& graph) { return trace_scoring(graph, data, settings, batch); };
   };
   const int64_t width = network.trace(tracer(1)).front().tensor.numel();
-  const int64_t batch = std::clamp<int64_t>(scored_at_once / width, 1, examples);
-  Program& program = network.program("score " + data.name(), tracer(batch));
+  const CompileOptions options = split_options(settings);
+  const int64_t sharers = options.parallel == Parallel::data ? runtime::world()->count() : 1;
+  const int64_t batch = std::min(std::max<int64_t>(scored_at_once / width, 1) * sharers, examples);
+  Program& program = network.program("score " + data.name(), tracer(batch), options);
 
   std::vector<float> losses;
   std::vector<int32_t> indices(batch);

@@ -1,6 +1,7 @@
 // Starts or resumes a run, and reports on it. The steps in between are training/loop.cpp's.
 #include "training/train.h"
 
+#include "training/agreement.h"
 #include "training/loop.h"
 #include "training/trained.h"
 
@@ -98,24 +99,33 @@ Existing existing_policy(const Settings& given) {
 
 Record train(const Model& model, const Settings& given) {
   const Existing existing = existing_policy(given);
+  runtime::Ranks& ranks = *runtime::world();
+  require_same_options(model.name, given);
   const RunWriter run(
-      given.has("output") ? given.text("output") : default_run_path(model.name, existing).string(),
+      ranks.of_first(given.has("output") ? given.text("output")
+                                         : default_run_path(model.name, existing).string()),
       existing);
   Recipe recipe = recipe_for(model, given, run);
   settle_pace(recipe.settings, given, run);
   const bool evaluates = !recipe.settings.flag("no-eval");
   const bool quiet = resolve(run_options(), given).flag("quiet");
+  require_same("data", recipe.data.fingerprint);
 
   Loop loop(recipe, run);
+  require_same("weights or checkpoints", loop.network(), resume_roles);
   runtime::catch_stop_signals();
   run.begin(manifest_of(recipe, given.has("DATA") ? given.text("DATA") : ""),
             recipe.task->vocabulary());
-  loop.run(quiet);
+  loop.run(quiet || !ranks.is_first());
 
   Record report = {{"run", run.path().string()},
                    {"parameters", loop.network().weights().parameter_count()},
                    {"vocabulary", recipe.data.size.classes},
                    {"steps", loop.step()}};
+  if (ranks.count() > 1) {
+    report.update(
+        {{"ranks", ranks.count()}, {"exchanged_bytes", loop.learner().exchanged_bytes()}});
+  }
   if (!loop.finished()) report.set("interrupted", true);
   if (!loop.finished() || !evaluates) return report;
 

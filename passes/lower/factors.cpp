@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "passes/op_axes.h"
+
 namespace fg::passes {
 
 using ir::NodeId;
@@ -58,46 +60,19 @@ int Factors::class_of(NodeId node, int dim) const {
 }
 
 void Factors::unite(NodeId a, int dim_of_a, NodeId b, int dim_of_b) {
-  if (graph_[a].type.shape[dim_of_a] != graph_[b].type.shape[dim_of_b]) return;
   parent_[class_of(a, dim_of_a)] = class_of(b, dim_of_b);
 }
 
 void Factors::unite_with_operands(NodeId id) {
-  const ir::Node& node = graph_[id];
-  const auto rank_of = [&](NodeId of) { return static_cast<int>(graph_[of].type.shape.size()); };
-  const auto unite_indexed = [&](NodeId table, NodeId ids, NodeId rows) {
-    for (int dim = 0; dim < rank_of(ids); ++dim) unite(ids, dim, rows, dim);
-    for (int dim = 1; dim < rank_of(table); ++dim) unite(table, dim, rows, rank_of(ids) + dim - 1);
-  };
-  switch (node.op) {
-    case Op::reshape: return;
-    case Op::contract: return unite_letters(id);
-    case Op::gather: return unite_indexed(node.operands[0], node.operands[1], id);
-    case Op::scatter_add:
-    case Op::scatter_set:
-      for (int dim = 0; dim < rank_of(id); ++dim) unite(id, dim, node.operands[0], dim);
-      return unite_indexed(id, node.operands[1], node.operands[2]);
-    default:
-      for (const NodeId operand : node.operands) {
-        for (int dim = 0; dim < rank_of(id); ++dim) {
-          unite(id, dim, operand, node.op == Op::permute ? node.integers[dim] : dim);
-        }
-      }
-  }
-}
-
-void Factors::unite_letters(NodeId id) {
-  const ir::Einsum einsum = ir::parse_einsum(graph_[id].text);
-  const auto match = [&](NodeId a, const std::string& of_a, NodeId b, const std::string& of_b) {
-    for (int dim = 0; dim < of_a.size(); ++dim) {
-      const size_t other = of_b.find(of_a[dim]);
-      if (other != std::string::npos) unite(a, dim, b, static_cast<int>(other));
+  for (const OpAxis& axis : op_axes(graph_, id)) {
+    std::pair<NodeId, int> last{id, axis.result};
+    for (size_t i = 0; i < axis.operands.size(); ++i) {
+      if (axis.operands[i] == no_dim) continue;
+      const NodeId operand = graph_[id].operands[i];
+      if (last.second != no_dim) unite(last.first, last.second, operand, axis.operands[i]);
+      last = {operand, axis.operands[i]};
     }
-  };
-  const NodeId left = graph_[id].operands[0], right = graph_[id].operands[1];
-  match(left, einsum.left, right, einsum.right);
-  match(left, einsum.left, id, einsum.result);
-  match(right, einsum.right, id, einsum.result);
+  }
 }
 
 /// Splits the dimensions of `to` wherever `from`, its reshape, has a boundary that fits.

@@ -21,7 +21,6 @@ class Factors {
   int class_of(ir::NodeId node, int dim) const;
   void unite(ir::NodeId a, int dim_of_a, ir::NodeId b, int dim_of_b);
   void unite_with_operands(ir::NodeId id);
-  void unite_letters(ir::NodeId id);
   bool share_cuts(ir::NodeId from, ir::NodeId to);
 
   const ir::Graph& graph_;

@@ -99,6 +99,9 @@ class Lowering {
       contract(id, buffer);
     } else if (is_reduction(node.op)) {
       reduce(id, buffer);
+    } else if (is_collective(node.op)) {
+      copy(node.operands[0], buffer);
+      combine_ranks(id, buffer);
     } else {
       copy(id, buffer);
     }
@@ -136,6 +139,16 @@ class Lowering {
     }
     const ValueId value = value_of(draft, rows, index);
     finish(draft, id, buffer, table_index(draft, ids, index), value, node.op == Op::scatter_add);
+  }
+
+  void combine_ranks(NodeId id, BufferId buffer) {
+    module_.buffers[buffer].strides = row_major_strides(module_.buffers[buffer].type.shape);
+    const DType dtype = graph_[id].type.dtype;
+    Draft draft;
+    const Index place = address(draft, id, buffer, add_axes(draft, id));
+    const ValueId own = draft.nest.add(Instruction::load(dtype, buffer, place));
+    draft.nest.add(Instruction::accumulate(dtype, graph_[id].op, buffer, place, own));
+    nests_.push_back(std::move(draft.nest));
   }
 
   void contract(NodeId id, BufferId buffer) {

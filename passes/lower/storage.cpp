@@ -62,11 +62,12 @@ std::vector<bool> find_light(const ir::Graph& graph) {
 
 /// Scalars and ids that no contraction leads to come first, with what they need. Checks then
 /// precede all updates, and rates and keys are ready for whichever nest wants them.
+/// Collectives count as contractions, which keeps them in one order on every rank.
 void move_preliminaries_first(const ir::Graph& graph, std::vector<NodeId>& order) {
   std::vector<bool> after_contraction(graph.size()), early(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     after_contraction[id] =
-        graph[id].op == Op::contract ||
+        graph[id].op == Op::contract || ir::is_collective(graph[id].op) ||
         std::ranges::any_of(graph[id].operands, [&](NodeId o) { return after_contraction[o]; });
   }
   for (const NodeId id : order) {

@@ -43,6 +43,7 @@ Footprint footprint_of(const Nest& nest, const Module& module, const Target& tar
           (instructions_a_cycle * target.lanes),
       .contracts = contracts,
       .checks = nest.has_check(),
+      .is_collective = nest.is_collective(),
   };
   const std::vector<AxisSet> variation = nest.variation();
   for (ValueId value = 0; value < nest.size(); ++value) {

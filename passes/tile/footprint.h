@@ -36,6 +36,9 @@ struct Footprint {
   double accumulator_bytes = 0;
   bool contracts = false;
   bool checks = false;
+  bool is_collective = false;
+
+  bool stands_alone() const { return checks || is_collective; }
 };
 
 Footprint footprint_of(const ir::Nest& nest, const ir::Module& module, const ir::Target& target);

@@ -40,6 +40,7 @@ std::string why_it_ended(Group group, std::span<const Footprint> nests, bool fus
   if (group.end() == nests.size()) return "nothing follows";
   const Footprint &first = nests[group.members()[0].nest], &next = nests[group.end()];
   if (first.checks || next.checks) return "ids are checked before anything is written";
+  if (next.is_collective) return "other ranks need its results";
   const size_t waiting = group.after().size();
   if (group.extend()) return "the next nest is estimated to be faster in another loop";
   if (group.after().size() == waiting) return "the next nest uses none of its results";
@@ -65,6 +66,12 @@ class Tiler {
     std::vector<Kernel> kernels;
     bool last_is_tiny = false;
     const auto add = [&](const Group& group, std::string reason) {
+      if (const Nest& nest = nests[group.members()[0].nest]; nest.is_collective()) {
+        kernels.push_back({{Collective{nest.body.back().op, nest.body.back().buffer}},
+                           "the ranks combine their parts"});
+        last_is_tiny = false;
+        return;
+      }
       const Schedule schedule = schedule_of(group);
       Block body = form_loops(nests, group, schedule, depth);
       const bool tiny = fuse_ && schedule.cycles < tiny_kernel && !is_threaded(body);
@@ -116,11 +123,11 @@ class Tiler {
     };
     for (int first = 0; first < count; ++first) {
       offer(first + 1, {alone[first], first});
-      if (!fuse_ || nests[first].checks) continue;
+      if (!fuse_ || nests[first].stands_alone()) continue;
       for (const bool accumulate_products : {false, true}) {
         Group group(nests, first, accumulate_products);
         while (group.end() < std::min(count, first + max_group_span) &&
-               !nests[group.end()].checks) {
+               !nests[group.end()].stands_alone()) {
           if (!group.extend()) continue;
           double cycles = cost_of(group);
           for (const int nest : group.before()) cycles += alone[nest];

@@ -42,14 +42,12 @@ int64_t LaneCost::stride(ValueId access, int axis, std::span<const Buffer> buffe
 int64_t LaneCost::run_length(int axis, std::span<const Buffer> buffers) const {
   int64_t length = nest_.axes[axis].extent.size;
   for (int outer = axis - 1; outer >= 0; --outer) {
-    if (nest_.axes[outer].extent.size == 1) continue;
     const bool continues =
         nest_.axes[outer].kind == nest_.axes[axis].kind &&
         std::ranges::all_of(accesses_, [&](ValueId access) {
           return stride(access, outer, buffers) == stride(access, axis, buffers) * length;
         });
-    if (!continues) break;
-    length *= nest_.axes[outer].extent.size;
+    if (continues) length *= nest_.axes[outer].extent.size;
   }
   return length;
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
 #include <utility>
 
+#include "passes/layout/free_layout.h"
 #include "passes/layout/lane_cost.h"
 
 namespace fg::passes {
@@ -28,62 +28,6 @@ int finest_axis(const Nest& nest, const Affine& position) {
   return finest ? finest->variable.id : none;
 }
 
-/// A buffer whose layout is free. Its dimensions form runs, such as batch and time, that no nest
-/// tells apart. One run goes innermost, and the others keep their order.
-struct FreeBuffer {
-  std::vector<bool> ends_run;
-  bool near_product = false;
-  int innermost = 0;  // the last dimension of that run
-
-  void note(const Nest& nest, const Instruction& access, const std::vector<AxisSet>& variation) {
-    const ValueId product = nest.contraction();
-    near_product |= product != none;
-    const auto role = [&](int axis) {
-      int bits = nest.axes[axis].is_reduced() ? 1 : 0;
-      if (product == none) return bits;
-      for (const ValueId factor : nest[product].operands) {
-        bits = 2 * bits + (variation[factor] & axis_bit(axis) ? 1 : 0);
-      }
-      return bits;
-    };
-    for (size_t dim = 0; dim + 1 < access.index.size(); ++dim) {
-      const auto &outer = access.index[dim].terms, &inner = access.index[dim + 1].terms;
-      const auto is_axis = [](const std::vector<Term>& terms) {
-        return !terms.empty() && terms.back().variable.kind == Variable::Kind::axis;
-      };
-      if (is_axis(outer) && is_axis(inner) &&
-          role(outer.back().variable.id) != role(inner.back().variable.id)) {
-        ends_run[dim] = true;
-      }
-    }
-  }
-
-  int end_of_run(int dim) const {
-    while (!ends_run[dim]) ++dim;
-    return dim;
-  }
-
-  Shape strides(const Type& type, const Target& target) const {
-    Shape strides(type.shape.size());
-    int64_t stride = 1;
-    int first = innermost;
-    for (; first >= 0 && (first == innermost || !ends_run[first]); --first) {
-      strides[first] = std::exchange(stride, stride * type.shape[first]);
-    }
-    if (near_product && stride > target.lanes) {
-      stride = (stride + target.lanes - 1) / target.lanes * target.lanes;
-      // A column of rows that lie a large power of two apart would fall into a few cache sets.
-      constexpr int64_t line = 16;
-      if (stride % (8 * line) == 0) stride += line;
-    }
-    for (int dim = static_cast<int>(strides.size()) - 1; dim >= 0; --dim) {
-      if (dim <= first || dim > innermost)
-        strides[dim] = std::exchange(stride, stride * type.shape[dim]);
-    }
-    return strides;
-  }
-};
-
 /// A local search. Each move gives one nest another axis, and carries that axis to every nest that
 /// shares a buffer with it element by element. It stops at the factors of contractions, which are
 /// packed anyway.
@@ -95,8 +39,7 @@ class LayoutSearch {
       const Buffer& buffer = module.buffers[id];
       const int rank = static_cast<int>(buffer.type.shape.size());
       if (!buffer.strides.empty() || rank == 0) continue;
-      free_[id] = {std::vector<bool>(rank), false, rank - 1};
-      free_[id].ends_run.back() = true;
+      free_.emplace(id, FreeLayout(rank));
     }
     for (Kernel& kernel : module.kernels) collect(kernel.body, 1);
     for (const auto& [id, buffer] : free_) set_innermost(id, buffer.innermost);
@@ -147,7 +90,7 @@ class LayoutSearch {
       const std::vector<AxisSet> variation = nest->variation();
       for (const Instruction& access : nest->body) {
         if (!free_.contains(access.buffer)) continue;
-        free_[access.buffer].note(*nest, access, variation);
+        free_.at(access.buffer).note(*nest, access, variation);
         users_[access.buffer].insert(static_cast<int>(sites_.size()));
       }
       sites_.push_back({nest, LaneCost(*nest), trips});
@@ -169,8 +112,8 @@ class LayoutSearch {
   }
 
   void set_innermost(BufferId id, int dim) {
-    free_[id].innermost = dim;
-    module_.buffers[id].strides = free_[id].strides(module_.buffers[id].type, target_);
+    free_.at(id).innermost = dim;
+    module_.buffers[id].strides = free_.at(id).strides(module_.buffers[id].type, target_);
   }
 
   void try_move(int seed, int axis) {
@@ -216,12 +159,12 @@ class LayoutSearch {
     });
     if (place == access.index.end()) return;
     const int dim = static_cast<int>(place - access.index.begin());
-    const FreeBuffer& buffer = free_[access.buffer];
-    if (buffer.end_of_run(dim) == buffer.innermost ||
+    const FreeLayout& buffer = free_.at(access.buffer);
+    if (buffer.are_alike(dim, buffer.innermost) ||
         !undo.innermost.try_emplace(access.buffer, buffer.innermost).second) {
       return;
     }
-    set_innermost(access.buffer, buffer.end_of_run(dim));
+    set_innermost(access.buffer, dim);
     for (const int site : users_[access.buffer]) {
       const Nest& other = *sites_[site].nest;
       for (ValueId value = 0; value < other.size(); ++value) {
@@ -235,7 +178,7 @@ class LayoutSearch {
   Module& module_;
   const Target& target_;
   std::vector<Site> sites_;
-  std::map<BufferId, FreeBuffer> free_;
+  std::map<BufferId, FreeLayout> free_;
   std::vector<std::set<int>> users_;
   std::set<std::pair<int, int>> tried_;  // sites and axes; keeps a sweep linear
 };

@@ -1,0 +1,48 @@
+#include "passes/layout/free_layout.h"
+
+#include <utility>
+
+namespace fg::passes {
+
+using namespace ir;
+
+void FreeLayout::note(const Nest& nest, const Instruction& access,
+                      const std::vector<AxisSet>& variation) {
+  const ValueId product = nest.contraction();
+  near_product_ |= product != none;
+  std::vector<int> roles;
+  for (const Affine& position : access.index) {
+    // An access to one slice, or by an id, says nothing of which dimensions belong together.
+    if (position.terms.empty() || position.terms.back().variable.kind != Variable::Kind::axis)
+      return;
+    const int axis = position.terms.back().variable.id;
+    int role = nest.axes[axis].is_reduced() ? 1 : 0;
+    for (const ValueId factor : product == none ? std::vector<ValueId>() : nest[product].operands) {
+      role = 2 * role + (variation[factor] & axis_bit(axis) ? 1 : 0);
+    }
+    roles.push_back(role);
+  }
+  for (size_t dim = 0; dim < roles.size(); ++dim) kinds_[dim].push_back(roles[dim]);
+}
+
+Shape FreeLayout::strides(const Type& type, const Target& target) const {
+  Shape strides(type.shape.size());
+  int64_t stride = 1;
+  const auto place = [&](bool inner) {
+    for (int dim = static_cast<int>(strides.size()) - 1; dim >= 0; --dim) {
+      if (are_alike(dim, innermost) == inner)
+        strides[dim] = std::exchange(stride, stride * type.shape[dim]);
+    }
+  };
+  place(true);
+  if (near_product_ && stride > target.lanes) {
+    stride = (stride + target.lanes - 1) / target.lanes * target.lanes;
+    // A column of rows that lie a large power of two apart would fall into a few cache sets.
+    constexpr int64_t line = 16;
+    if (stride % (8 * line) == 0) stride += line;
+  }
+  place(false);
+  return strides;
+}
+
+}  // namespace fg::passes

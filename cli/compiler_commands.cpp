@@ -7,6 +7,8 @@
 #include "frontend/inspect.h"
 #include "frontend/timing.h"
 #include "ir/error.h"
+#include "ir/kernel_verify.h"
+#include "ir/verify.h"
 #include "training/recipe.h"
 #include "training/text/read.h"
 
@@ -31,7 +33,6 @@ Program compile_step(const Invocation& in, bool fusion) {
 int bench(const Invocation& in) {
   const double seconds = in.settings.real("seconds");
   Program fused = compile_step(in, true), unfused = compile_step(in, false);
-  const double fused_step = time_step(fused, seconds), unfused_step = time_step(unfused, seconds);
   List kernels;
   std::string table = "kernel         µs   GFLOP/s   scratch  ops\n";
   for (const auto& [kernel, time] :
@@ -44,6 +45,7 @@ int bench(const Invocation& in) {
                                 {"gflops", rate},
                                 {"scratch_bytes", kernel.scratch_bytes}});
   }
+  const double fused_step = time_step(fused, seconds), unfused_step = time_step(unfused, seconds);
   const double ratio = unfused_step / fused_step;
   in.print(
       {{"fused_seconds", fused_step},
@@ -76,6 +78,7 @@ int opt(const Invocation& in) {
   passes::Stage stage = original;
   for (const auto name : std::views::split(in.settings.text("passes"), ',')) {
     passes::pass_named({name.begin(), name.end()}).run(stage, settings);
+    std::visit([](const auto& form) { ir::verify(form); }, stage);
   }
   if (in.settings.flag("check")) {
     const auto* graph = std::get_if<ir::Graph>(&original);

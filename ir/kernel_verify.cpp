@@ -148,6 +148,10 @@ class KernelVerifier {
       case Instruction::Kind::store:
         return require(types[0] == node.type, "a store has another type than its buffer");
       case Instruction::Kind::accumulate:
+        if (is_collective(node.op)) {
+          return require(nest.size() == 2 && nest[0].buffer == instruction.buffer && tiles_.empty(),
+                         "a collective's nest only accumulates a buffer onto itself");
+        }
         require(node.op == Op::add || node.op == Op::max, "only add and max accumulate");
         types.push_back(node.type);
         break;

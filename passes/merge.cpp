@@ -92,6 +92,7 @@ std::optional<Nest> join(const Nest& producer, const Nest& consumer) {
 void merge_nests(Module& module) {
   std::vector<Nest> nests;
   std::vector<int> last_writer(module.buffers.size(), none);
+  int last_collective = none;
   for (Nest& nest : take_nests(module)) {
     if (std::ranges::count_if(nest.body, &Instruction::writes) != 1 || !nest.body.back().writes()) {
       fail("merge takes nests as lower makes them: each ends with its only write");
@@ -104,6 +105,9 @@ void merge_nests(Module& module) {
         (host == none || nests[host].rank() == 0)) {
       host = static_cast<int>(nests.size()) - 1;
     }
+    // Ranks that stopped at a bad id on different sides of a collective would never meet.
+    if (nest.has_check() && host < last_collective) host = none;
+    if (nest.is_collective()) last_collective = static_cast<int>(nests.size());
     const BufferId result = nest.body.back().buffer;
     std::optional<Nest> merged;
     if (host != none && nest.contraction() == none && !module.buffers[result].is_external() &&

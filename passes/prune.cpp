@@ -49,7 +49,9 @@ void remove_unread_stores(const Module& module, std::vector<Nest>& nests) {
   for (auto nest = nests.rbegin(); nest != nests.rend(); ++nest) {
     for (Instruction& instruction : nest->body) {
       const BufferId buffer = instruction.buffer;
-      if (instruction.writes() && !read[buffer] && !module.buffers[buffer].is_external()) {
+      // Other ranks may need a collective that this one does not.
+      if (instruction.writes() && !read[buffer] && !nest->is_collective() &&
+          !module.buffers[buffer].is_external()) {
         instruction = {};
       }
     }

@@ -92,27 +92,38 @@ class MpiRanks final : public Ranks {
     });
   }
 
-  /// The lowest failed rank speaks. Each tells those above it, and listens for those below.
+  /// A failed rank silences those above it at once, and those below once it has waited in vain to
+  /// hear from one of them.
   bool speaks_for_failure() override {
     using namespace std::chrono_literals;
-    for (int other = rank() + 1; other < count(); ++other) {
-      Handle request = nullptr;
-      mpi_.start_send(nullptr, 0, mpi_.byte, other, failure_tag, mpi_.world, &request);
+    silence(rank() + 1, count());
+    if (is_silenced_within(is_first() ? 50ms : 500ms)) {
+      std::this_thread::sleep_for(5s);  // leaving would have mpirun end the speaker too soon
+      return false;
     }
-    // The first rank can hear nothing, but its notices travel only while it calls MPI.
-    const auto deadline = std::chrono::steady_clock::now() + (is_first() ? 50ms : 2000ms);
-    int heard = 0;
-    while (heard == 0 && std::chrono::steady_clock::now() < deadline) {
-      mpi_.probe(OpenMpi::any_source, failure_tag, mpi_.world, &heard, nullptr);
-      std::this_thread::sleep_for(1ms);
-    }
-    // Leaving now would have mpirun end the speaker before it has spoken.
-    if (heard != 0) std::this_thread::sleep_for(4s);
-    return heard == 0;
+    silence(0, rank());
+    is_silenced_within(50ms);  // notices travel only while their sender calls MPI
+    return true;
   }
 
  private:
   static constexpr int copy_tag = 1, failure_tag = 2;
+
+  void silence(int first, int end) const {
+    for (int other = first; other < end; ++other) {
+      Handle request = nullptr;
+      mpi_.start_send(nullptr, 0, mpi_.byte, other, failure_tag, mpi_.world, &request);
+    }
+  }
+
+  bool is_silenced_within(std::chrono::milliseconds time) const {
+    int heard = 0;
+    for (int64_t look = 0; heard == 0 && look < time.count(); ++look) {
+      mpi_.probe(OpenMpi::any_source, failure_tag, mpi_.world, &heard, nullptr);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return heard != 0;
+  }
 
   OpenMpi mpi_;
 };

@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from time_peer import PEERS
@@ -54,14 +55,16 @@ def peer_step(peer: str, w: Workload, device: str) -> float:
     return min(float(json.loads(output.splitlines()[-1])["step"]) for output in outputs)
 
 
-def fusegrad_step(binary: Path, w: Workload, guess: float, extra: list[str]) -> float:
+def fusegrad_step(
+    binary: Path, w: Workload, guess: float, extra: list[str], launcher: Sequence[str] = ()
+) -> float:
     # Saving to a disk would add noise. Containers often keep /dev/shm too small, though.
     memory_folder = "/dev/shm" if shutil.disk_usage("/dev/shm").free > 2e9 else None
 
     def wall_time(steps: int) -> float:
         plain = ("--lr", 0.001, "--clip", 0, "--weight-decay", 0, "--no-eval", "--json")
         with tempfile.TemporaryDirectory(dir=memory_folder) as folder:
-            command = (binary, "train", w.model, *w.data, *w.flags(), *plain, *extra)
+            command = (*launcher, binary, "train", w.model, *w.data, *w.flags(), *plain, *extra)
             start = time.perf_counter()
             summary = json.loads(output_of(*command, "--steps", steps, "-o", f"{folder}/run"))
             elapsed = time.perf_counter() - start

@@ -202,7 +202,7 @@ TEST(SplitSteps, HoldOnlyTheirOwnRowsUntilAnotherProgramNeedsThemAll) {
   std::vector<float> totals(4);
   on_each_rank(4, [&](int rank) {
     const Graph g;
-    Program step = compile(Classifier{2, 1 << 16, 64}.trace(g, AdamW{}),
+    Program step = compile(Classifier{2, 1 << 14, 64}.trace(g, AdamW{}),
                            {.threads = 1, .parallel = Parallel::parameters, .ranks = ranks[rank]});
     const std::vector<int32_t> ids{3, 60'000};
     step({{"ids", ids}, {"targets", ids}});

@@ -46,6 +46,7 @@ std::vector<KernelTime> time_kernels(Program& program, double seconds) {
                            std::ranges::min);
   }
   std::vector<KernelTime> times;
+  times.reserve(module.kernels.size());
   for (size_t i = 0; i < module.kernels.size(); ++i) {
     times.push_back({ir::summarize(module, module.kernels[i]), fastest.at(i)});
   }

@@ -166,7 +166,7 @@ void Weights::collect() {
   for (const std::string& name : store_->order) shares().collect(name);
 }
 
-void Weights::collect_on_first() { shares().collect_on_first(); }
+void Weights::collect_on_first() const { shares().collect_on_first(); }
 
 Shares& Weights::shares() const { return store_->shares; }
 

@@ -77,7 +77,7 @@ class Weights {
   /// After a step that is split by parameters, each rank holds only its own rows of some tensors.
   /// This makes them whole again, on every rank or on the first alone. All ranks must call it.
   void collect();
-  void collect_on_first();
+  void collect_on_first() const;
   /// Programs keep track of those tensors here.
   Shares& shares() const;
 

@@ -34,6 +34,7 @@ std::string text_of(const Index& index) {
   std::vector<std::string> positions;
   for (const Affine& position : index) {
     std::vector<std::string> parts;
+    parts.reserve(position.terms.size() + 1);
     for (const auto& [variable, coefficient] : position.terms) {
       parts.push_back(coefficient == 1 ? text_of(variable)
                                        : fmt::format("{} * {}", coefficient, text_of(variable)));

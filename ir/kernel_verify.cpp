@@ -139,6 +139,7 @@ class KernelVerifier {
               "an access has another type than its buffer");
     }
     std::vector<Type> types;
+    types.reserve(instruction.operands.size() + 1);
     for (const ValueId operand : instruction.operands) types.push_back({nest[operand].dtype});
     Node node{instruction.op, {instruction.dtype}};
     switch (instruction.kind) {
@@ -167,6 +168,7 @@ class KernelVerifier {
       default: return;
     }
     std::vector<const Type*> operands;
+    operands.reserve(types.size());
     for (const Type& type : types) operands.push_back(&type);
     require(infer_type(node, operands).dtype == instruction.dtype, "a value has the wrong type");
   }

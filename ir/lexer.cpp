@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <optional>
 
 #include "ir/verify.h"
@@ -30,8 +31,8 @@ size_t word_length(std::string_view text) {
 template <class T, class... Base>
 std::optional<T> number_in(std::string_view text, Base... base) {
   T value{};
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, base...);
+  const char *begin = std::to_address(text.begin()), *end = begin + text.size();
+  const auto result = std::from_chars(begin, end, value, base...);
   return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
 }
 
@@ -112,9 +113,9 @@ std::string Lexer::quoted() {
   const std::string_view token = take();
   std::string text;
   for (size_t i = 1; i + 1 < token.size(); ++i) {
-    if (token[i] != '\\') {
-      text += token[i];
-    } else if (token[++i] == '"' || token[i] == '\\') {
+    const bool is_escaped = token[i] == '\\';
+    if (is_escaped) ++i;
+    if (!is_escaped || token[i] == '"' || token[i] == '\\') {
       text += token[i];
     } else {
       const auto byte = number_in<uint8_t>(token.substr(i + 1, 2), 16);

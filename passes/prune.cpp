@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -46,8 +47,8 @@ std::vector<Readers> find_readers(const Module& module, const std::vector<Nest>&
 
 void remove_unread_stores(const Module& module, std::vector<Nest>& nests) {
   std::vector<bool> read(module.buffers.size());
-  for (auto nest = nests.rbegin(); nest != nests.rend(); ++nest) {
-    for (Instruction& instruction : nest->body) {
+  for (Nest& nest : std::views::reverse(nests)) {
+    for (Instruction& instruction : nest.body) {
       const BufferId buffer = instruction.buffer;
       // Other ranks may need a collective that this one does not.
       if (instruction.writes() && !read[buffer] && !nest->is_collective() &&
@@ -55,8 +56,8 @@ void remove_unread_stores(const Module& module, std::vector<Nest>& nests) {
         instruction = {};
       }
     }
-    nest->remove_dead_code();
-    for (const Instruction& instruction : nest->body) {
+    nest.remove_dead_code();
+    for (const Instruction& instruction : nest.body) {
       if (instruction.is_load()) read[instruction.buffer] = true;
     }
   }

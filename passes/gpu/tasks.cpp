@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include "passes/gpu/levels.h"
@@ -77,7 +78,7 @@ class TaskChooser {
     std::vector<int> ends;
     for (int end = count; end > 0; end = cuts_[end].first) ends.push_back(end);
     std::vector<Task> tasks;
-    for (auto end = ends.rbegin(); end != ends.rend(); ++end) add_tasks(*end, tasks);
+    for (const int end : std::views::reverse(ends)) add_tasks(end, tasks);
     return tasks;
   }
 

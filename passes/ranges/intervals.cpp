@@ -39,7 +39,7 @@ AxisSet compared_axes(const Nest& nest) {
 }
 
 IntervalBuilder::IntervalBuilder(const Nest& source, int axis, int64_t block, Nest& blocks,
-                                 std::function<bool(BufferId)> is_settled)
+                                 const std::function<bool(BufferId)>& is_settled)
     : source_(source),
       axis_(axis),
       block_(block),

@@ -18,7 +18,7 @@ class IntervalBuilder {
  public:
   /// `is_settled` tells the buffers that may be read before the source nest runs.
   IntervalBuilder(const ir::Nest& source, int axis, int64_t block, ir::Nest& blocks,
-                  std::function<bool(ir::BufferId)> is_settled);
+                  const std::function<bool(ir::BufferId)>& is_settled);
 
   /// A bool of `blocks` that is false only if `condition` equals `value` throughout the block.
   ir::ValueId may_differ(ir::ValueId condition, bool value);

@@ -15,7 +15,7 @@ constexpr double from_l1 = 0.006, from_l2 = 0.025, from_l3 = 0.07, from_memory =
 constexpr double from_another_core = 0.2, to_pack = 0.03;  // on top of those
 // In cycles. A row that is cut breaks the prefetcher's stream, and where two threads meet in one
 // they fight over a cache line.
-constexpr double nest_start = 40, product_start = 160, row_start = 10, contested_row = 120;
+constexpr double nest_entry = 40, product_entry = 160, row_entry = 10, contested_row = 120;
 
 /// For each nest in a group. Between equals, small groups compile faster and recur more often.
 constexpr double size_handicap = 0.0005;
@@ -85,7 +85,7 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   const Split split(load, schedule, target_.threads);
   double total =
       (load.arithmetic + load.skippable_arithmetic * split.live(true)) * split.thread_share() +
-      (load.nests * nest_start + load.products * product_start) * split.trips_a_thread() +
+      (load.nests * nest_entry + load.products * product_entry) * split.trips_a_thread() +
       moving(load, split);
   if (split.threads() > 1) {
     total +=
@@ -93,7 +93,7 @@ double CostModel::cycles(const Load& load, const Schedule& schedule) const {
   }
   for (int axis = 0; axis < max_group_axes; ++axis) {
     const double contested = split.shared & axis_bit(axis) ? load.written_rows[axis] : 0;
-    total += (load.rows[axis] * (split.trips(axis_bit(axis)) - 1) * row_start +
+    total += (load.rows[axis] * (split.trips(axis_bit(axis)) - 1) * row_entry +
               contested * contested_row) *
              split.thread_share();
   }

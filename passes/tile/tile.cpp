@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
+#include <ranges>
 #include <utility>
 
 #include "passes/tile/loops.h"
@@ -80,11 +80,10 @@ class Tiler {
       kernels.back().reason = std::move(reason);
       last_is_tiny = tiny;
     };
-    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-      for (const int nest : group->before())
-        add({all, nest, false}, "the next loop needs it whole");
-      add(*group, why_it_ended(*group, all, fuse_));
-      for (const int nest : group->after())
+    for (const Group& group : std::views::reverse(groups)) {
+      for (const int nest : group.before()) add({all, nest, false}, "the next loop needs it whole");
+      add(group, why_it_ended(group, all, fuse_));
+      for (const int nest : group.after())
         add({all, nest, false}, "it needs a loop's results whole");
     }
     return kernels;
@@ -150,9 +149,9 @@ class Tiler {
     } else {
       std::ranges::move(tiled.trip, std::back_inserter(trip));
     }
-    for (auto loop = tiled.loops.rbegin(); loop != tiled.loops.rend(); ++loop) {
-      loop->body = std::exchange(trip, {});
-      trip.emplace_back(std::move(*loop));
+    for (Loop& loop : std::views::reverse(tiled.loops)) {
+      loop.body = std::exchange(trip, {});
+      trip.emplace_back(std::move(loop));
     }
     Block block;
     append_tiled(tiled.fills, depth, block);

@@ -16,6 +16,7 @@ class ThreadRanks final : public runtime::Ranks {
   static std::vector<std::shared_ptr<Ranks>> make(int count) {
     const auto meeting = std::make_shared<Meeting>(count);
     std::vector<std::shared_ptr<Ranks>> all;
+    all.reserve(count);
     for (int rank = 0; rank < count; ++rank) all.emplace_back(new ThreadRanks(rank, meeting));
     return all;
   }

@@ -121,6 +121,7 @@ TEST_F(Algebra, TakesProductsOutOfARecurrence) {
 TEST_F(Algebra, StacksProductsThatFeedEachOtherInBothOrders) {
   const Tensor v = g.input("v", f32, {6, 6}), w = g.input("w", f32, {6, 6});
   std::vector<Tensor> results;
+  results.reserve(8);
   for (int i = 0; i < 8; ++i) {
     results.push_back(linear(linear(sin(x + i), i % 2 == 0 ? v : w), i % 2 == 0 ? w : v));
   }

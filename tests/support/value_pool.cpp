@@ -124,7 +124,8 @@ Tensor ValuePool::mask_of_positions(int64_t rows, int64_t columns) {
   Tensor queries = graph.arange(rows);
   const Tensor keys = graph.arange(columns);
   if (one_in(3)) queries += leaf({}, i32).x % 9 - 3;
-  const Tensor q = queries.unsqueeze(1), causal = causal_mask(queries, keys);
+  const Tensor q = queries.unsqueeze(1);
+  Tensor causal = causal_mask(queries, keys);
   const int64_t span = one_of({1, 5, 16, 24, 40});
   switch (below(12)) {
     case 0: return floor_divide(q, span) == floor_divide(keys, span);

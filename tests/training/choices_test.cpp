@@ -19,7 +19,9 @@ std::vector<double> drawn_shares(const DrawRule& rule) {
 }
 
 TEST(Drawing, FollowsTheRule) {
-  const auto about = [](std::vector<double> shares) { return Pointwise(DoubleNear(0.02), shares); };
+  const auto about = [](const std::vector<double>& shares) {
+    return Pointwise(DoubleNear(0.02), shares);
+  };
   EXPECT_THAT(drawn_shares({}), about({0.1, 0.4, 0.2, 0.3}));
   EXPECT_THAT(drawn_shares({.temperature = 0}), about({0, 1, 0, 0}));
   EXPECT_THAT(drawn_shares({.temperature = 1e-30}), about({0, 1, 0, 0}));

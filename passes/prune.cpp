@@ -51,7 +51,7 @@ void remove_unread_stores(const Module& module, std::vector<Nest>& nests) {
     for (Instruction& instruction : nest.body) {
       const BufferId buffer = instruction.buffer;
       // Other ranks may need a collective that this one does not.
-      if (instruction.writes() && !read[buffer] && !nest->is_collective() &&
+      if (instruction.writes() && !read[buffer] && !nest.is_collective() &&
           !module.buffers[buffer].is_external()) {
         instruction = {};
       }

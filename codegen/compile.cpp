@@ -118,9 +118,9 @@ std::unique_ptr<runtime::Executable> compile(const ir::Module& module, const ir:
     const ir::Block& body = routines[routine].kernel.kernels[0].body;
     runtime::KernelCall& call = step.calls.emplace_back(
         runtime::KernelCall{functions[routine], {}, ir::is_threaded(body), ir::has_check(body)});
-    for (const ir::BufferId id : arguments) call.buffers.push_back(addresses[id]);
+    for (const auto& [id, offset] : arguments) call.buffers.push_back(addresses[id] + offset);
     if (const ir::Collective* collective = as_collective(routines[routine].kernel.kernels[0])) {
-      call.collective = bind_collective(collective->op, module.buffers[arguments[0]].type,
+      call.collective = bind_collective(collective->op, module.buffers[arguments[0].buffer].type,
                                         call.buffers[0], bindings.ranks);
     }
   }

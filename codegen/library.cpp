@@ -89,12 +89,12 @@ class LibraryEmitter {
     for (const auto& [routine, arguments] : calls) {
       const ir::Block& body = routines[routine].kernel.kernels[0].body;
       step.calls.push_back({kernels[routine], {}, ir::is_threaded(body), ir::has_check(body)});
-      for (const ir::BufferId id : arguments) {
+      for (const auto& [id, offset] : arguments) {
         // A kernel finds its scratch through its worker, and ignores the place given here.
         const ir::Buffer& buffer = function.module.buffers[id];
-        step.calls.back().places.push_back(buffer.is_external()
-                                               ? function.places.at({buffer.space, buffer.name})
-                                               : temporaries_ + buffer.offset);
+        const int64_t start = buffer.is_external() ? function.places.at({buffer.space, buffer.name})
+                                                   : temporaries_ + buffer.offset;
+        step.calls.back().places.push_back(start + offset);
       }
     }
     return step;

@@ -23,9 +23,36 @@ std::string name_for(const ir::Module& kernel, const std::string& text) {
   return name + "_" + digest(text).substr(0, digits);
 }
 
+/// Makes the least constant in the indices into each dimension of each parameter zero.
+void move_origins_to_arguments(ir::Module& kernel, std::vector<Argument>& arguments) {
+  using Dimension = std::pair<ir::BufferId, size_t>;
+  const auto for_each_constant = [&](const auto& visit) {
+    ir::for_each_nest(kernel, [&](ir::Nest& nest) {
+      for (ir::Instruction& access : nest.body) {
+        if (access.buffer == ir::none) continue;
+        if (kernel.buffers[access.buffer].space == ir::Buffer::Space::scratch) continue;
+        for (size_t dim = 0; dim < access.index.size(); ++dim) {
+          visit(Dimension(access.buffer, dim), access.index[dim].constant);
+        }
+      }
+    });
+  };
+  std::map<Dimension, int64_t> origins;
+  for_each_constant([&](Dimension dimension, int64_t constant) {
+    int64_t& origin = origins.try_emplace(dimension, constant).first->second;
+    origin = std::min(origin, constant);
+  });
+  for_each_constant([&](Dimension dimension, int64_t& constant) { constant -= origins[dimension]; });
+  for (const auto& [dimension, origin] : origins) {
+    const auto& [id, dim] = dimension;
+    const ir::Buffer& buffer = kernel.buffers[id];
+    arguments[id].offset += origin * buffer.strides[dim] * ir::size_of(buffer.type.dtype);
+  }
+}
+
 }  // namespace
 
-Routines find_routines(const ir::Module& module, bool knows_states) {
+Routines find_routines(const ir::Module& module, bool for_gpu) {
   Routines result;
   std::unordered_map<std::string, int> by_text;
   for (const ir::Kernel& kernel : module.kernels) {
@@ -38,12 +65,13 @@ Routines find_routines(const ir::Module& module, bool knows_states) {
         const ir::Buffer& buffer = module.buffers[id];
         const bool is_scratch = buffer.space == ir::Buffer::Space::scratch;
         alone.add(is_scratch ? buffer : ir::Buffer{.type = buffer.type, .strides = buffer.strides});
-        if (knows_states && buffer.space == ir::Buffer::Space::state)
+        if (for_gpu && buffer.space == ir::Buffer::Space::state)
           alone.buffers.back().space = buffer.space;
-        call.arguments.push_back(id);
+        call.arguments.push_back({id});
       }
       id = parameter->second;
     });
+    if (!for_gpu) move_origins_to_arguments(alone, call.arguments);
     const auto [known, is_new] = by_text.try_emplace(ir::to_string(alone), result.routines.size());
     if (is_new) result.routines.push_back({name_for(alone, known->first), std::move(alone)});
     call.routine = known->second;

@@ -83,13 +83,13 @@ std::unique_ptr<runtime::Executable> compile_for_gpu(const ir::Module& module,
   step.temporaries =
       gpu->allocate(module.bytes(ir::Buffer::Space::temporary) + runtime::widest_load);
   const std::vector<std::byte*> addresses = bind_on_gpu(module, bindings, step);
-  const auto [routines, calls] = find_routines(module, /*knows_states=*/true);
+  const auto [routines, calls] = find_routines(module, /*for_gpu=*/true);
   const std::vector<runtime::GpuKernel> kernels = load_routines(routines, target, *gpu);
   for (const auto& [routine, arguments] : calls) {
     runtime::Launch& launch = step.launches.emplace_back(
         runtime::Launch{kernels[routine], blocks_of(routines[routine].kernel.kernels[0])});
-    for (const ir::BufferId id : arguments) {
-      if (addresses[id]) launch.arguments.push_back(addresses[id]);
+    for (const Argument& argument : arguments) {
+      if (addresses[argument.buffer]) launch.arguments.push_back(addresses[argument.buffer]);
     }
   }
   return std::make_unique<runtime::GpuRunner>(std::move(step));

@@ -255,5 +255,17 @@ TEST(Routines, EqualLayersShareThem) {
   EXPECT_LT(many.routines.size(), 1.5 * few.routines.size());
 }
 
+TEST(Routines, TheStepsOfARecurrenceShareThem) {
+  const auto routines_for = [](int steps) {
+    const Graph g;
+    Tensor h = g.zeros({64, 256});
+    for (const Tensor& x : unbind(g.input("series", f32, {steps, 64, 256}))) {
+      h = tanh(x + Module(g).project(h, 256));
+    }
+    return codegen::find_routines(passes::plan(g.lower(minimize(sum(h), Sgd{})), {})).routines;
+  };
+  EXPECT_LT(routines_for(800).size(), 2 * routines_for(200).size());
+}
+
 }  // namespace
 }  // namespace fg::testing

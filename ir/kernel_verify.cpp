@@ -15,7 +15,7 @@ class KernelVerifier {
   void run() {
     require(module_.threads >= 1, "a step needs a thread");
     for (const Buffer& buffer : module_.buffers) {
-      verify(buffer.type.shape);
+      verify(buffer.type.shape, max_axes);  // its dimensions are the factors of a tensor's
       require(buffer.strides.empty() || buffer.strides.size() == buffer.type.shape.size(),
               "a buffer needs one stride for each dimension");
       require(std::ranges::all_of(buffer.strides,

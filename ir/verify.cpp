@@ -238,9 +238,9 @@ void verify_interface(const Graph& graph) {
 
 }  // namespace
 
-void verify(const Shape& shape) {
-  if (shape.size() > max_rank)
-    fail("{} axes are more than the limit of {}", shape.size(), max_rank);
+void verify(const Shape& shape, size_t most_axes) {
+  if (shape.size() > most_axes)
+    fail("{} axes are more than the limit of {}", shape.size(), most_axes);
   int64_t room = max_elements;
   for (const int64_t size : shape) {
     if (size < 1) fail("the shape {} has a size below one", to_string(shape));

@@ -13,7 +13,7 @@ inline constexpr int64_t max_axis_size = (int64_t{1} << 31) - 1;
 inline constexpr int64_t max_elements = int64_t{1} << 48;
 
 /// Throws unless every size is positive and the shape is within the limits above.
-void verify(const Shape& shape);
+void verify(const Shape& shape, size_t most_axes = max_rank);
 
 /// Whether `infer_type` reads `Node::type`, because the operands do not decide the result's.
 bool needs_type(Op op);

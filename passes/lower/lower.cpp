@@ -129,6 +129,8 @@ class Lowering {
 
   void scatter(NodeId id, BufferId buffer) {
     const Node& node = graph_[id];
+    // Its nest would have no id in an index, and so pass for one that may move.
+    if (node.type.shape[0] == 1) fail("a scatter onto one row must be simplified before lowering");
     const NodeId ids = node.operands[1], rows = node.operands[2];
     const auto id_dims = std::ssize(graph_[ids].type.shape);
     Draft draft;

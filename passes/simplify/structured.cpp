@@ -119,11 +119,25 @@ Rewrite simplify_contraction(Rewriter& r, const Node& node) {
   return r.contract(operands[0], operands[1], einsum);
 }
 
+/// All ids that pass their check name the one row, so the result is a sum or the last of the rows.
+/// Gathering it by one of the ids keeps that check alive.
+Rewrite scatter_onto_one_row(Rewriter& r, const Node& node) {
+  if (node.type.shape[0] != 1) return std::nullopt;
+  ir::Shape flat = node.type.shape;
+  const int64_t count = flat[0] = r.type(node.operands[1]).elements();
+  const NodeId rows = r.reshape(node.operands[2], flat), ids = r.reshape(node.operands[1], {count});
+  const NodeId row = node.op == Op::scatter_set
+                         ? r.slice(rows, 0, count - 1, 1)
+                         : r.apply(Op::add, {node.operands[0], r.reduce(Op::reduce_sum, rows, {0})});
+  return r.apply(Op::gather, {row, r.slice(ids, 0, 0, 1)});
+}
+
 }  // namespace
 
 Rewrite simplify_structured(Rewriter& r, const Node& node) {
   if (node.op == Op::concat) return simplify_concat(r, node);
   if (node.op == Op::contract) return simplify_contraction(r, node);
+  if (ir::is_scatter(node.op)) return scatter_onto_one_row(r, node);
   return ir::is_reduction(node.op) ? simplify_reduction(r, node) : std::nullopt;
 }
 

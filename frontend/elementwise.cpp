@@ -23,7 +23,7 @@ DType common_dtype(std::initializer_list<Operand> operands, DType least) {
   for (const Operand& operand : operands) {
     if (const Tensor* x = tensor_in(operand)) {
       least = std::max(least, x->dtype());
-    } else {
+    } else if (!std::holds_alternative<bool>(operand.value)) {
       least = std::max(least, std::holds_alternative<double>(operand.value) ? f32 : i32);
     }
   }
@@ -56,6 +56,7 @@ ir::NodeId conformed(Trace& t, const Operand& operand, const Type& type) {
     return t.broadcast(t.cast(t.id_of(*x), type.dtype), type.shape);
   }
   if (const double* real = std::get_if<double>(&operand.value)) return t.constant(type, *real);
+  if (const bool* truth = std::get_if<bool>(&operand.value)) return t.constant(type, *truth ? 1 : 0);
   const ir::Scalar number{.integer = std::get<int64_t>(operand.value)};
   if (type.dtype == f32) return t.constant(type, static_cast<double>(number.integer));
   if (ir::evaluate(Op::cast, type.dtype, i64, {&number, 1}) != number) {
@@ -85,6 +86,7 @@ Tensor whole_power(const Tensor& base, int64_t exponent) {
 }
 
 double number_in(const Operand& operand) {
+  if (const bool* truth = std::get_if<bool>(&operand.value)) return *truth ? 1 : 0;
   const double* real = std::get_if<double>(&operand.value);
   return real != nullptr ? *real : static_cast<double>(std::get<int64_t>(operand.value));
 }

@@ -90,11 +90,11 @@ struct Arg : Tensor {
 struct Operand {
   Operand(const Tensor& tensor, Where where = Where::current()) : value(Arg(tensor, where)) {}
   template <std::integral T>
-  Operand(T number) : value(static_cast<int64_t>(number)) {}
+  Operand(T number) : value(std::conditional_t<std::same_as<T, bool>, bool, int64_t>(number)) {}
   template <std::floating_point T>
   Operand(T number) : value(static_cast<double>(number)) {}
 
-  std::variant<Tensor, int64_t, double> value;
+  std::variant<Tensor, bool, int64_t, double> value;
 };
 
 /// One axis or several. None means all.

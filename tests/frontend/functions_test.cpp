@@ -14,6 +14,7 @@ class Functions : public OnEachBackend {
 };
 
 TEST_P(Functions, BroadcastAndPromote) {
+  EXPECT_EQ(((x > 2) & true).dtype(), boolean);
   EXPECT_THAT(values(x * g.arange(3) - g.arange(2).unsqueeze(1)), ElementsAre(0, 2, 6, -1, 4, 11));
   EXPECT_THAT(values(g.arange(3) / 2), ElementsAre(0, 0.5, 1));
   EXPECT_THAT(values(floor_divide(g.arange(3) - 1, 2)), ElementsAre(-1, 0, 0));

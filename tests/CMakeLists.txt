@@ -19,7 +19,8 @@ function(fusegrad_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
-add_library(test_support STATIC support/random_program.cpp support/shrink.cpp support/value_pool.cpp)
+add_library(test_support STATIC support/random_program.cpp support/recipes.cpp support/shrink.cpp
+  support/value_pool.cpp)
 target_link_libraries(test_support PUBLIC fusegrad_frontend)
 target_compile_options(test_support PRIVATE -O0)
 fusegrad_warnings(test_support)

@@ -18,7 +18,7 @@ namespace fg::testing {
 namespace {
 
 constexpr std::array checked_targets{"native", "avx2", "generic"};
-constexpr std::array checked_thread_counts{1, 2, 3, 5, 16};
+constexpr std::array checked_thread_counts{1, 2, 3, 5, 16, 0};
 
 /// With these caches and barriers, small programs get the loops, blocks and splits of large ones.
 void in_miniature(ir::Target& target) {
@@ -31,15 +31,17 @@ void in_miniature(ir::Target& target) {
 std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions& options,
                                     uint64_t seed) {
   try {
-    return compare_with_interpreter(graph, graph, options, {.seed = seed, .difference_budget = 0});
+    CompareOptions how{.seed = seed, .difference_budget = 0};
+    if (options.precision == Precision::bf16) how.tolerance = 0.05;
+    return compare_with_interpreter(graph, graph, options, how);
   } catch (const std::exception& error) {
     return error.what();
   }
 }
 
 std::string as_flags(const CompileOptions& options) {
-  return fmt::format("--fusion {} --target {} --threads {}{}{}", options.fusion ? "on" : "off",
-                     options.target, options.threads, options.checked ? ", checked" : "",
+  return fmt::format("--fusion {} --target {} --threads {} --precision {}{}{}", options.fusion ? "on" : "off",
+                     options.target, options.threads, options.precision == Precision::bf16 ? "bf16" : "f32", options.checked ? ", checked" : "",
                      options.adjust_target ? ", in miniature" : "");
 }
 
@@ -58,12 +60,13 @@ class RandomProgram : public ::testing::TestWithParam<uint64_t> {};
 TEST_P(RandomProgram, EqualsTheInterpreter) {
   const uint64_t seed = GetParam();
   const ir::Graph graph = random_program(seed);
-  // Each seed meets every target, and fifteen seeds in a row meet every combination.
+  // Each seed meets every target, and a few dozen in a row meet every combination.
   for (uint64_t turn = 0; turn < checked_targets.size(); ++turn) {
     const CompileOptions options{
         .fusion = turn > 0,
-        .threads = checked_thread_counts[(seed + 2 * turn) % checked_thread_counts.size()],
+        .threads = checked_thread_counts[(seed / 6 + 2 * turn) % checked_thread_counts.size()],
         .target = checked_targets[(seed + turn) % checked_targets.size()],
+        .precision = turn == 2 && seed % 5 == 0 ? Precision::bf16 : Precision::f32,
         .checked = turn != seed % 7,  // otherwise as users get it, which takes longer
         .adjust_target = turn == 1 ? nullptr : in_miniature};
     const auto fault = fault_in(graph, options, seed);

@@ -136,7 +136,7 @@ Tensor ValuePool::mask_of_positions(int64_t rows, int64_t columns) {
     case 5: return causal & (leaf({rows, 1}, i32).x % 2 == leaf({columns}, i32).x % 2);
     case 6: return ~(maximum(-q, -3 * span) * 2 > minimum(keys, 50) - columns);
     case 7: return where(q < span, keys != q, (keys >> 4).to(f32) <= (q >> 4).to(f32));
-    case 8:
+    case 8: return (floor_divide(keys, q % 3 - 1) == 0) | ((q - keys) * 2 == 2 * span);
     case 9: return window_mask(queries, keys, span);
     default: return causal;
   }

@@ -42,7 +42,8 @@ void move_origins_to_arguments(ir::Module& kernel, std::vector<Argument>& argume
     int64_t& origin = origins.try_emplace(dimension, constant).first->second;
     origin = std::min(origin, constant);
   });
-  for_each_constant([&](Dimension dimension, int64_t& constant) { constant -= origins[dimension]; });
+  for_each_constant(
+      [&](Dimension dimension, int64_t& constant) { constant -= origins[dimension]; });
   for (const auto& [dimension, origin] : origins) {
     const auto& [id, dim] = dimension;
     const ir::Buffer& buffer = kernel.buffers[id];

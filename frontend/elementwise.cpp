@@ -56,7 +56,8 @@ ir::NodeId conformed(Trace& t, const Operand& operand, const Type& type) {
     return t.broadcast(t.cast(t.id_of(*x), type.dtype), type.shape);
   }
   if (const double* real = std::get_if<double>(&operand.value)) return t.constant(type, *real);
-  if (const bool* truth = std::get_if<bool>(&operand.value)) return t.constant(type, *truth ? 1 : 0);
+  if (const bool* truth = std::get_if<bool>(&operand.value))
+    return t.constant(type, *truth ? 1 : 0);
   const ir::Scalar number{.integer = std::get<int64_t>(operand.value)};
   if (type.dtype == f32) return t.constant(type, static_cast<double>(number.integer));
   if (ir::evaluate(Op::cast, type.dtype, i64, {&number, 1}) != number) {

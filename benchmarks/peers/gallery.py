@@ -1,4 +1,4 @@
-"""Holds the examples of examples/gallery against their twins. Exits 1 on a mismatch or a missed goal.
+"""Holds examples/gallery against its twins. Exits 1 on a mismatch or a missed goal.
 
 `check` compares the loss, every gradient and three steps of the optimizer with float64 PyTorch.
 `race` times a training step beside PyTorch and JAX, each at its best thread count.

@@ -28,7 +28,8 @@ def normalized_layer(w: Arrays, stats: Arrays, index: int, x: Array) -> Array:
     mean, var, name = x.mean(0), x.var(0), f"norm.{index}"
     for key, value in (("mean", mean), ("var", var * len(x) / (len(x) - 1))):
         stats[f"{name}.running_{key}"] = 0.9 * stats[f"{name}.running_{key}"] + 0.1 * value
-    return jnp.tanh((x - mean) * jax.lax.rsqrt(var + 1e-5) * w[f"{name}.weight"] + w[f"{name}.bias"])
+    scale = jax.lax.rsqrt(var + 1e-5) * w[f"{name}.weight"]
+    return jnp.tanh((x - mean) * scale + w[f"{name}.bias"])
 
 
 def classify(w: Arrays, x: Array, targets: Array) -> Array:

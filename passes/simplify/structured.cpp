@@ -126,9 +126,10 @@ Rewrite scatter_onto_one_row(Rewriter& r, const Node& node) {
   ir::Shape flat = node.type.shape;
   const int64_t count = flat[0] = r.type(node.operands[1]).elements();
   const NodeId rows = r.reshape(node.operands[2], flat), ids = r.reshape(node.operands[1], {count});
-  const NodeId row = node.op == Op::scatter_set
-                         ? r.slice(rows, 0, count - 1, 1)
-                         : r.apply(Op::add, {node.operands[0], r.reduce(Op::reduce_sum, rows, {0})});
+  const NodeId row =
+      node.op == Op::scatter_set
+          ? r.slice(rows, 0, count - 1, 1)
+          : r.apply(Op::add, {node.operands[0], r.reduce(Op::reduce_sum, rows, {0})});
   return r.apply(Op::gather, {row, r.slice(ids, 0, 0, 1)});
 }
 

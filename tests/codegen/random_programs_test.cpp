@@ -40,9 +40,10 @@ std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions
 }
 
 std::string as_flags(const CompileOptions& options) {
-  return fmt::format("--fusion {} --target {} --threads {} --precision {}{}{}", options.fusion ? "on" : "off",
-                     options.target, options.threads, options.precision == Precision::bf16 ? "bf16" : "f32", options.checked ? ", checked" : "",
-                     options.adjust_target ? ", in miniature" : "");
+  return fmt::format(
+      "--fusion {} --target {} --threads {} --precision {}{}{}", options.fusion ? "on" : "off",
+      options.target, options.threads, options.precision == Precision::bf16 ? "bf16" : "f32",
+      options.checked ? ", checked" : "", options.adjust_target ? ", in miniature" : "");
 }
 
 uint64_t from_environment(const char* name, uint64_t otherwise) {

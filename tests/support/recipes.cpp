@@ -72,8 +72,9 @@ Drawn redundancy(ValuePool& p) {
   const int64_t length = x.size(axis);
   const Tensor both = cat({x, y}, axis), repeated = x.unsqueeze(0).expand(stack({x, x, x}).shape());
   const Tensor result = p.one_of<Tensor>(
-      {-x + (y - -(-(-x))), where(~~m & yes, x, y) + where(no | m, y, y), where(yes, x, where(no, x, y)),
-       where(m, where(~m | (n < 9), x, y), y), x * ((((n ^ 0) << 0) + n * 0 + (1 | n)) % 2),
+      {-x + (y - -(-(-x))), where(~~m & yes, x, y) + where(no | m, y, y),
+       where(yes, x, where(no, x, y)), where(m, where(~m | (n < 9), x, y), y),
+       x * ((((n ^ 0) << 0) + n * 0 + (1 | n)) % 2),
        where(x.to(i32).to(f32).to(boolean) | yes, x, y), cat({cat({ones, ones}, axis)}, axis),
        both.slice(axis, 1, 2 * length).slice(axis, 0, length),
        cat({both, x}, axis).slice(axis, length / 2, 2 * length + 1),
@@ -210,7 +211,8 @@ Drawn recurrence(ValuePool& p) {
   const Drawn series = p.exactly({batch, steps, width}), w = p.exactly({width, width});
   const Tensor u = p.leaf({width, width}).x / width, table = p.leaf({3, width}).x;
   const Tensor ids = p.ids({steps, batch}, 3);
-  const int64_t source = p.below(3), direction = p.one_of({1, 1, -1}), first = direction < 0 ? -1 : 0;
+  const int64_t source = p.below(3), direction = p.one_of({1, 1, -1}),
+                first = direction < 0 ? -1 : 0;
   std::vector<Tensor> states{p.leaf({batch, width}).x};
   for (int64_t step = 0; step < steps; ++step) {
     const Tensor x = source == 0 ? table[ids[step]] : series.x.select(1, first + direction * step);

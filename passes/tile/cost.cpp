@@ -129,10 +129,11 @@ double CostModel::moving(const Load& load, const Split& split) const {
         traffic.external * std::max(0.0, repeats - first) * between_trips +
         ((traffic.touched - traffic.external) * within_trip + traffic.packed * to_pack) * repeats +
         accumulating(traffic, split, between_trips);
-    const double copies = split.is_inside() ? 1 : split.threads();
-    if (traffic.largest_internal * split.tile_share(traffic.axes) * copies >
-        large_temporary(target_)) {
-      total += traffic.internal * surcharge_a_byte(traffic.largest_internal);
+    // Tiles that are still large pay from half to all of what the whole would. Those that each
+    // thread has its own of count double, however many threads there are.
+    const double held = traffic.largest_internal * split.tile_share(traffic.axes) * (split.is_inside() ? 1 : 2);
+    if (held > large_temporary(target_)) {
+      total += traffic.internal * surcharge_a_byte(traffic.largest_internal) * (1 - large_temporary(target_) / held / 2);
     }
   }
   return total;

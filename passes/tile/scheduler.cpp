@@ -83,7 +83,8 @@ Schedule Scheduler::with_best_threading(const Load& load, Schedule schedule) con
   const auto is_large = [&](const Traffic& traffic) {
     return traffic.largest_internal > large_temporary(target_);
   };
-  if (std::ranges::any_of(load.traffic, is_large)) consider(inside, 0);
+  // Blocks are skipped only among the nests of one thread's trip.
+  if (!load.masked && std::ranges::any_of(load.traffic, is_large)) consider(inside, 0);
   return best;
 }
 

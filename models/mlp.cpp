@@ -1,4 +1,6 @@
 // Bengio, Ducharme, Vincent and Jauvin (2003): y = b + Wx + U tanh(d + Hx), where W is optional.
+#include <cmath>
+
 #include "frontend/module.h"
 #include "frontend/nn.h"
 #include "models/defaults.h"
@@ -10,10 +12,12 @@ namespace {
 
 Tensor mlp_forward(const Tokens& in) {
   constexpr double quiet = 0.1;  // a gain that starts every token as about equally likely
+  // A rare token is seen too seldom to lose the noise that it starts with.
+  const double deviation = std::min(1.0, 10 / std::sqrt(1.0 * in.vocabulary));
   const Module model(in.graph());
   const Shape table = {in.vocabulary, in.settings.integer("embedding")};
 
-  const Tensor x = (model / "embedding").weight(table, init::normal())[in.ids].flatten(1);
+  const Tensor x = (model / "embedding").weight(table, init::normal(deviation))[in.ids].flatten(1);
   const Tensor h = tanh((model / "hidden").linear(x, in.settings.integer("hidden")));
   Tensor y = (model / "output").linear(watch("hidden", h), in.vocabulary, quiet);
   if (in.settings.flag("direct")) {

@@ -131,9 +131,11 @@ double CostModel::moving(const Load& load, const Split& split) const {
         accumulating(traffic, split, between_trips);
     // Tiles that are still large pay from half to all of what the whole would. Those that each
     // thread has its own of count double, however many threads there are.
-    const double held = traffic.largest_internal * split.tile_share(traffic.axes) * (split.is_inside() ? 1 : 2);
+    const double held =
+        traffic.largest_internal * split.tile_share(traffic.axes) * (split.is_inside() ? 1 : 2);
     if (held > large_temporary(target_)) {
-      total += traffic.internal * surcharge_a_byte(traffic.largest_internal) * (1 - large_temporary(target_) / held / 2);
+      total += traffic.internal * surcharge_a_byte(traffic.largest_internal) *
+               (1 - large_temporary(target_) / held / 2);
     }
   }
   return total;

@@ -36,7 +36,8 @@ def ddp_step(w: Workload, ranks: int, compiled: bool) -> float:
             sys.executable, "-B", HERE / "time_ddp.py", json.dumps(dataclasses.asdict(w)),
             f"{folder}/store", ranks, *(["--compile"] if compiled else []),
         )  # fmt: skip
-        return max(map(float, pool.map(lambda rank: output_of(*command, rank), range(ranks))))
+        outputs = pool.map(lambda rank: output_of(*command, rank), range(ranks))
+        return max(float(output.splitlines()[-1]) for output in outputs)
 
 
 def main() -> None:

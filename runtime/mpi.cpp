@@ -15,7 +15,7 @@
 namespace fg::runtime {
 namespace {
 
-using Handle = void*;
+using MpiHandle = void*;
 
 struct OpenMpi {
   /// Converts to the type of whichever member it initializes.
@@ -37,19 +37,20 @@ struct OpenMpi {
   static constexpr uintptr_t in_place = 1;
 
   std::function<void*(const char*)> library = load_library("libmpi.so.40");
-  Handle world = find("ompi_mpi_comm_world"), byte = find("ompi_mpi_byte");
-  std::array<Handle, 2> combines = {find("ompi_mpi_op_sum"), find("ompi_mpi_op_max")};
-  std::array<Handle, 4> elements = {find("ompi_mpi_int32_t"), find("ompi_mpi_uint32_t"),
-                                    find("ompi_mpi_int64_t"), find("ompi_mpi_float")};
+  MpiHandle world = find("ompi_mpi_comm_world"), byte = find("ompi_mpi_byte");
+  std::array<MpiHandle, 2> combines = {find("ompi_mpi_op_sum"), find("ompi_mpi_op_max")};
+  std::array<MpiHandle, 4> elements = {find("ompi_mpi_int32_t"), find("ompi_mpi_uint32_t"),
+                                       find("ompi_mpi_int64_t"), find("ompi_mpi_float")};
 
   int (*init_thread)(int*, char***, int, int*) = find("MPI_Init_thread");
   int (*finalize)() = find("MPI_Finalize");
-  int (*all_reduce)(uintptr_t, void*, int, Handle, Handle, Handle) = find("MPI_Allreduce");
-  int (*broadcast)(void*, int, Handle, int, Handle) = find("MPI_Bcast");
-  int (*send)(const void*, int, Handle, int, int, Handle) = find("MPI_Send");
-  int (*receive)(void*, int, Handle, int, int, Handle, void*) = find("MPI_Recv");
-  int (*start_send)(const void*, int, Handle, int, int, Handle, Handle*) = find("MPI_Isend");
-  int (*probe)(int, int, Handle, int*, void*) = find("MPI_Iprobe");
+  int (*all_reduce)(uintptr_t, void*, int, MpiHandle, MpiHandle, MpiHandle) = find("MPI_Allreduce");
+  int (*broadcast)(void*, int, MpiHandle, int, MpiHandle) = find("MPI_Bcast");
+  int (*send)(const void*, int, MpiHandle, int, int, MpiHandle) = find("MPI_Send");
+  int (*receive)(void*, int, MpiHandle, int, int, MpiHandle, void*) = find("MPI_Recv");
+  int (*start_send)(const void*, int, MpiHandle, int, int, MpiHandle,
+                    MpiHandle*) = find("MPI_Isend");
+  int (*probe)(int, int, MpiHandle, int*, void*) = find("MPI_Iprobe");
 };
 
 /// MPI counts in ints.
@@ -111,7 +112,7 @@ class MpiRanks final : public Ranks {
 
   void silence(int first, int end) const {
     for (int other = first; other < end; ++other) {
-      Handle request = nullptr;
+      MpiHandle request = nullptr;
       mpi_.start_send(nullptr, 0, mpi_.byte, other, failure_tag, mpi_.world, &request);
     }
   }

@@ -21,7 +21,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from time_peer import PEERS
-from workloads import GOALS, WORKLOADS, Workload, draw
+from workloads import CUDA_GOALS, GOALS, WORKLOADS, Workload, draw
 
 HERE = Path(__file__).resolve().parent
 DATA = Path(os.environ.get("FUSEGRAD_DATA", HERE.parents[2] / "shared" / "data")).resolve()
@@ -49,7 +49,7 @@ def peak_flops() -> float:
 
 def peer_step(peer: str, w: Workload, device: str) -> float:
     fields = json.dumps(dataclasses.asdict(w))
-    thread_counts = {1, CORES} if w.flops() < 1e8 else {CORES}
+    thread_counts = {1, CORES} if w.flops() < 1e8 and device == "cpu" else {CORES}
     command = (sys.executable, "-B", HERE / "time_peer.py", peer, fields, "--device", device)
     outputs = (output_of(*command, "--threads", n) for n in thread_counts)
     return min(float(json.loads(output.splitlines()[-1])["step"]) for output in outputs)
@@ -125,7 +125,8 @@ def main() -> None:
         goals = {f"{args.seed}.{i}": (draw(rng), args.goal or 1.0) for i in range(args.draw)}
     else:
         names = args.workloads or WORKLOADS
-        goals = {name: (WORKLOADS[name], args.goal or GOALS[name]) for name in names}
+        own = GOALS if args.device == "cpu" else CUDA_GOALS
+        goals = {name: (WORKLOADS[name], args.goal or own[name]) for name in names}
     mean_goal = DRAWN_MEAN_GOAL if args.draw else 0
     met = race(args.binary.resolve(), goals, args.peers, args.flags.split(), args.device, mean_goal)
     sys.exit(0 if met else 1)

@@ -64,7 +64,10 @@ class BlockProductEmitter {
         Value* is_busy = plan_.warps() * ir::warp_threads == ir::block_threads
                              ? b_.getTrue()
                              : b_.CreateICmpSLT(depth_warp_, b_.count(plan_.depth_warps));
-        b_.when(is_busy, [&] { multiply(matrix); });
+        b_.when(is_busy, [&] {
+          multiply(matrix);
+          store_sums();
+        });
         block_.barrier();
       });
     });
@@ -231,6 +234,7 @@ class BlockProductEmitter {
         multiply_chunk(loaded[part], first_step(stage, part), may_overrun);
     };
 
+    Value* last = b_.count(stages_ - 1);
     Stage current = load_stage(b_.count(0));
     std::vector<llvm::AllocaInst*> held;
     for (Value** element : elements_of(current)) held.push_back(b_.variable(*element));
@@ -238,7 +242,7 @@ class BlockProductEmitter {
       for (const auto& [element, slot] : llvm::zip(elements_of(current), held))
         *element = b_.read(slot);
     };
-    b_.loop(b_.count(0), b_.count(stages_ - 1), 1, [&](Value* stage) {
+    b_.loop(b_.count(0), last, 1, [&](Value* stage) {
       take_held();
       Stage next = load_stage(b_.plus(stage, 1));
       for (const auto& [element, slot] : llvm::zip(elements_of(next), held))
@@ -246,8 +250,7 @@ class BlockProductEmitter {
       multiply_stage(current, stage, false);
     });
     take_held();
-    multiply_stage(current, b_.count(stages_ - 1), is_ragged());
-    store_sums();
+    multiply_stage(current, last, is_ragged());
   }
 
   static std::vector<Value**> elements_of(Stage& stage) {
@@ -346,6 +349,7 @@ class BlockProductEmitter {
 
 void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan,
                         Value* may_write) {
+  block.needs_all_registers |= plan.is_wide();
   BlockProductEmitter(frame, block, std::move(nest), plan).emit(may_write);
 }
 

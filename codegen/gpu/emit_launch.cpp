@@ -45,17 +45,17 @@ llvm::Function* declare_launch(llvm::Module& into, const std::string& name, size
                              llvm::Function::ExternalLinkage, name, into);
   function->setDoesNotThrow();
   function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-  const auto annotate = [&](const char* key, int value) {
-    auto* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
-    into.getOrInsertNamedMetadata("nvvm.annotations")
-        ->addOperand(llvm::MDNode::get(
-            context, {llvm::ValueAsMetadata::get(function), llvm::MDString::get(context, key),
-                      llvm::ValueAsMetadata::get(number)}));
-  };
-  annotate("kernel", 1);
-  annotate("maxntidx", ir::block_threads);
-  annotate("minctasm", resident_blocks);
   return function;
+}
+
+void annotate(llvm::Function& function, const char* key, int value) {
+  llvm::LLVMContext& context = function.getContext();
+  auto* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
+  function.getParent()
+      ->getOrInsertNamedMetadata("nvvm.annotations")
+      ->addOperand(llvm::MDNode::get(
+          context, {llvm::ValueAsMetadata::get(&function), llvm::MDString::get(context, key),
+                    llvm::ValueAsMetadata::get(number)}));
 }
 
 class LaunchEmitter {
@@ -85,6 +85,10 @@ class LaunchEmitter {
     b_.when(b_.CreateAnd(is_first, b_.CreateIsNotNull(clock_)),
             [&] { b_.CreateStore(block_.nanoseconds(), clock_); });
     emit_tasks(kernel.body, 0);
+    llvm::Function& function = *b_.GetInsertBlock()->getParent();
+    annotate(function, "kernel", 1);
+    annotate(function, "maxntidx", ir::block_threads);
+    annotate(function, "minctasm", block_.needs_all_registers ? 1 : resident_blocks);
     return block_.shared_bytes;
   }
 
@@ -108,7 +112,7 @@ class LaunchEmitter {
     block_.workspace_start = llvm::alignTo(scratch_bytes(loop), 64);
     block_.shared_bytes = std::max(block_.shared_bytes, block_.workspace_start);
     for (const ir::Statement& statement : loop.body) {
-      if (&statement != &loop.body.front()) block_.barrier();
+      block_.start_nest(static_cast<int>(&statement - loop.body.data()));
       const auto& nest = std::get<ir::Nest>(statement);
       // No check runs beside a nest that writes a state, so the fault is settled by now.
       Value* may_write = writes_state(nest)

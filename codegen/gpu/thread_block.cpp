@@ -20,8 +20,23 @@ Value* read_number(Builder& b, intrinsic::ID which, uint32_t limit) {
 
 ThreadBlock::ThreadBlock(Builder& b)
     : b_(b),
-      thread_(read_number(b, intrinsic::nvvm_read_ptx_sreg_tid_x, ir::block_threads)),
+      first_thread_(read_number(b, intrinsic::nvvm_read_ptx_sreg_tid_x, ir::block_threads)),
+      thread_(first_thread_),
       block_(read_number(b, intrinsic::nvvm_read_ptx_sreg_ctaid_x, INT32_MAX)) {}
+
+/// The assembler keeps in registers all that nests derive alike from the thread's number, until it
+/// runs out of them. So now and then the number goes through an exchange that changes nothing.
+void ThreadBlock::start_nest(int number) {
+  constexpr int forget_after = 4, long_task = 8;
+  needs_all_registers |= number >= long_task;
+  if (number == 0) {
+    thread_ = first_thread_;
+    return;
+  }
+  if (number % forget_after == 0)
+    thread_ = b_.CreateAnd(exchange(thread_, 0), ir::block_threads - 1);
+  barrier();
+}
 
 Value* ThreadBlock::shared_memory(int64_t offset) {
   llvm::Module& module = *b_.GetInsertBlock()->getModule();

@@ -15,11 +15,16 @@ class ThreadBlock {
   Value* thread() const { return thread_; }
   Value* block() const { return block_; }
 
+  /// Before each nest of a task, counted from 0: waits for the one before it.
+  void start_nest(int number);
+
   Value* shared_memory(int64_t offset);
   /// Shared memory for the length of one nest. It starts at `workspace_start`.
   Value* workspace(int64_t bytes);
   int64_t workspace_start = 0;
   int64_t shared_bytes = 0;  // the most that has been asked for
+
+  bool needs_all_registers = false;  // so it cannot share a multiprocessor with another
 
   void barrier();
   /// The value that the thread with these bits of its number flipped has, within a warp.
@@ -35,7 +40,7 @@ class ThreadBlock {
 
  private:
   Builder& b_;
-  Value *thread_, *block_;
+  Value *first_thread_, *thread_, *block_;
 };
 
 }  // namespace fg::codegen

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int block_warps = ir::block_threads / ir::warp_threads;
 constexpr int64_t smallest_product = 512;  // multiply-adds
-constexpr int staged_groups = 8;           // each takes four registers, twice over
+constexpr int staged_groups = 6;           // each takes four registers, twice over
 
 /// Cycles for the block.
 double cycles_of(const WarpPlan& plan, const FlatNest& nest, int64_t chunks) {
@@ -40,7 +40,7 @@ WarpPlan cheapest_plan(const FlatNest& nest, std::array<WarpPlan::Side, 2> sides
       for (right.warps = 1; left.warps * right.warps <= block_warps; right.warps *= 2) {
         for (plan.depth_warps = 1; plan.warps() <= block_warps; plan.depth_warps *= 2) {
           const int64_t each = ceil_divide(chunks, plan.depth_warps);
-          const int most = staged_groups / (left.groups + right.groups);
+          const int most = std::max(1, staged_groups / (left.groups + right.groups));
           plan.stage = static_cast<int>(ceil_divide(each, ceil_divide(each, most)));
           const double cycles = cycles_of(plan, nest, each);
           if (cycles >= best_cycles) continue;

@@ -26,6 +26,8 @@ struct WarpPlan {
   int depth_warps = 1;  // that share each sum
   int stage = 1;        // chunks that a warp loads while it multiplies as many others
 
+  /// Whether it takes more than half of the registers that a thread may have.
+  bool is_wide() const { return sides[0].groups + sides[1].groups >= 6; }
   int warps() const { return sides[0].warps * sides[1].warps * depth_warps; }
 };
 

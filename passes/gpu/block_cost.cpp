@@ -15,7 +15,7 @@ using namespace ir;
 // Round figures for one multiprocessor of a recent card; only their ratios matter.
 constexpr double instructions_a_cycle = 80, bytes_a_cycle = 32;
 constexpr double products_a_cycle = 160;  // multiply-adds on the tensor cores, in f32 accuracy
-constexpr double far_load = 450, near_load = 60, id_scan = 20, nest_start = 150;
+constexpr double far_load = 450, near_load = 60, id_scan = 20, nest_wait = 150;
 constexpr double block_start = 100, nest_setup = 80, pass_setup = 250;
 constexpr double resident_blocks = 2;
 constexpr double work_weight = 2;  // of a lone task's share of the card, beside its time
@@ -108,7 +108,7 @@ BlockCost NestCost::of(const TileShape& tile, const std::function<bool(BufferId)
   const double points = is_product ? results : results * points_of(tile, reduced_);
   BlockCost cost{nest_setup + (inner_ * points + epilogue_ * results) / instructions_a_cycle +
                      bytes / bytes_a_cycle,
-                 nest_start * (reduced_ ? 2 : 1) + load * std::ceil(points / points_in_flight)};
+                 nest_wait * (reduced_ ? 2 : 1) + load * std::ceil(points / points_in_flight)};
   cost.waiting += far_load * (points_of(tile, kept_ & ~parallel_) - 1);  // ordered points
   if (is_product) cost += of_product(tile, factor_bytes);
   return cost;
@@ -124,7 +124,7 @@ BlockCost NestCost::of_product(const TileShape& tile, double factor_bytes) const
   const double loading = factor_bytes / bytes_a_cycle;
   const double passes = batch * std::ceil(area / (largest_pass * largest_pass));
   return {passes * pass_setup + std::max(arithmetic, loading) + std::min(arithmetic, loading) / 2,
-          passes * (nest_start + (factor_bytes > 0 ? far_load : near_load))};
+          passes * (nest_wait + (factor_bytes > 0 ? far_load : near_load))};
 }
 
 /// Tries every mix of sizes for a product's rows, its columns and the other axes. Kernels are

@@ -19,13 +19,13 @@ class Assembler : public ::testing::TestWithParam<const char*> {
     if (!std::filesystem::exists(FUSEGRAD_PTXAS)) GTEST_SKIP() << "ptxas is not installed";
   }
 
-  /// All that ptxas has to say, which is nothing if it is content.
+  /// All that ptxas has to say, which includes any spill.
   static std::string complaints(const Outputs& step) {
     const ScratchFolder folder;
     const std::string ptx =
         inspect(step, "assembly", {.target = GetParam(), .device = Device::cuda});
     const std::string file = folder.write("step.ptx", ptx).string();
-    const int status = std::system(fmt::format("'{0}' -arch {1} -o '{2}.cubin' "
+    const int status = std::system(fmt::format("'{0}' -arch {1} --warn-on-spills -o '{2}.cubin' "
                                                "'{2}' > '{2}.log' 2>&1",
                                                FUSEGRAD_PTXAS, GetParam(), file)
                                        .c_str());
@@ -35,7 +35,7 @@ class Assembler : public ::testing::TestWithParam<const char*> {
   }
 };
 
-TEST_P(Assembler, TakesEachModel) {
+TEST_P(Assembler, TakesEachModelWithoutSpills) {
   EXPECT_EQ(complaints(step_of(models::bigram(), {})), "");
   EXPECT_EQ(
       complaints(step_of(models::mlp(), {{"vocabulary", 17907}, {"batch", 128}, {"clip", 1.0}})),
@@ -46,6 +46,10 @@ TEST_P(Assembler, TakesEachModel) {
                                                {"layers", 1},
                                                {"heads", 8},
                                                {"dropout", 0.1}})),
+            "");
+  EXPECT_EQ(complaints(step_of(
+                models::gpt(),
+                {{"batch", 32}, {"context", 16}, {"embedding", 64}, {"layers", 1}, {"heads", 4}})),
             "");
 }
 

@@ -133,6 +133,14 @@ TEST_P(OnGpu, ModelsTrainAsInTheInterpreter) {
   }
 }
 
+TEST_P(OnGpu, SmallMatricesInBatchesEqualTheInterpreter) {
+  const Tensor x = input({3, 5, 12, 20}), vector = input({20, 1});
+  EXPECT_EQ(difference({{"square", matmul(x, x.transpose(2, 3))},
+                        {"across", matmul(x.transpose(0, 2), input({5, 20, 9}))},
+                        {"vector", matmul(x, vector)}}),
+            std::nullopt);
+}
+
 TEST_P(OnGpu, ABadIdStopsTheStepsBeforeAnyStateIsWritten) {
   const Tensor count = g.state("count", i32, {}), total = g.state("total", f32, {300});
   g.update(count, count + 1);

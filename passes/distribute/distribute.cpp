@@ -142,7 +142,12 @@ class Distributor {
     node.operands[1] = own_only(row);
     if (node.op == Op::gather) return own_only(b_.add(std::move(node)));
     node.operands[2] = own_only(node.operands[2]);
-    return b_.add(std::move(node));
+    ir::Shape flat = b_.shape(node.operands[0]);
+    if (flat[0] > 1) return b_.add(std::move(node));
+    // Lowering takes no scatter onto one row, which is a sum.
+    flat[0] = b_.type(ids).elements();
+    const NodeId total = b_.reduce(Op::reduce_sum, b_.reshape(node.operands[2], flat), {0});
+    return b_.apply(Op::add, {node.operands[0], total});
   }
 
   ir::Shape local_shape(ir::Shape shape, Form form) const {

@@ -202,10 +202,11 @@ TEST(SplitSteps, HoldOnlyTheirOwnRowsUntilAnotherProgramNeedsThemAll) {
   std::vector<float> totals(4);
   on_each_rank(4, [&](int rank) {
     const Graph g;
-    Program step = compile(Classifier{2, 1 << 14, 64}.trace(g, AdamW{}),
+    Program step = compile(Classifier{2, 1 << 16, 64}.trace(g, AdamW{}),
                            {.threads = 1, .parallel = Parallel::parameters, .ranks = ranks[rank]});
-    const std::vector<int32_t> ids{3, 60'000};
+    const std::vector<int32_t> ids{3, 16'000};
     step({{"ids", ids}, {"targets", ids}});
+    // The margin is for one huge page.
     for (const char* name : {"output", "optimizer.exp_avg.output", "optimizer.exp_avg_sq.output"}) {
       EXPECT_NEAR(resident_share(g.weights()[name]), 0.25, 0.13) << name;
     }

@@ -17,6 +17,7 @@ class ThreadRanks final : public runtime::Ranks {
     const auto meeting = std::make_shared<Meeting>(count);
     std::vector<std::shared_ptr<Ranks>> all;
     all.reserve(count);
+    all.reserve(count);
     for (int rank = 0; rank < count; ++rank) all.emplace_back(new ThreadRanks(rank, meeting));
     return all;
   }

@@ -40,7 +40,7 @@ class CudaCard final : public Gpu {
     const cuda::Result result = driver().allocate(&address, bytes);
     if (size_t free = 0, total = 0;
         result == cuda::out_of_memory && driver_.memory_info(&free, &total) == 0) {
-      throw GpuError("the GPU has too little memory: " + std::to_string(bytes >> 20) +
+      throw GpuError("the GPU has too little memory: " + std::to_string((bytes >> 20) + 1) +
                      " MB more are needed, and " + std::to_string(free >> 20) + " of " +
                      std::to_string(total >> 20) + " MB are free");
     }

@@ -33,9 +33,14 @@ fusegrad_tests(codegen test_support)
 find_program(FUSEGRAD_CLANG NAMES clang-19 clang)
 find_program(FUSEGRAD_LLD NAMES ld.lld-19 ld.lld)
 find_program(FUSEGRAD_QEMU qemu-aarch64)
+# A C compiler links the runtime there, and adds the sanitizers' C++ parts only on request.
+set(runtime_flags ${CMAKE_CXX_FLAGS})
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  string(APPEND runtime_flags " -fsanitize-link-c++-runtime")
+endif()
 target_compile_definitions(codegen_tests PRIVATE FUSEGRAD_CLANG="${FUSEGRAD_CLANG}"
   FUSEGRAD_LLD="${FUSEGRAD_LLD}" FUSEGRAD_QEMU="${FUSEGRAD_QEMU}"
-  FUSEGRAD_RUNTIME_LINK="${CMAKE_CXX_FLAGS} $<TARGET_FILE:fusegrad_runtime>")
+  FUSEGRAD_RUNTIME_LINK="${runtime_flags} $<TARGET_FILE:fusegrad_runtime>")
 fusegrad_tests(frontend fusegrad_frontend)
 fusegrad_tests(distributed test_support)
 if(FUSEGRAD_TRAINING)

@@ -1,5 +1,7 @@
 #include "codegen/emit_product.h"
 
+#include <algorithm>
+
 #include "codegen/bfloat16.h"
 #include "codegen/product_factors.h"
 
@@ -58,8 +60,13 @@ class ProductEmitter : ProductLoops {
           if (!plan.prefetched.empty()) b.when(is_last_block(), [&] { prefetch(point, rows); });
           with_vectors_of(panel_, [&](int vectors) {
             with_rows_of(
-                rows, [&](int height) { multiply_tile(point, rows.begin, height, vectors, sums); });
+                rows, [&](int height) { 
+              const std::vector<Value*> tile = multiply_tile(point, rows.begin, height, vectors);
+              if (plan.finishes_in_registers) return finish_in_registers(point, rows.begin, tile, vectors);
+              set_aside(tile, vectors, sums);
+            });
           });
+          if (plan.finishes_in_registers) return;
           b.when(is_last_block(), [&] { finish_tile(point, rows, sums); });
         });
       });
@@ -82,7 +89,8 @@ class ProductEmitter : ProductLoops {
     });
   }
 
-  void multiply_tile(const Point& point, Value* first_row, int rows, int vectors, Value* sums) {
+  /// The sums, row by row.
+  std::vector<Value*> multiply_tile(const Point& point, Value* first_row, int rows, int vectors) {
     Value* zero = b.constant(ir::DType::f32, {}, lanes);
     std::vector<llvm::AllocaInst*> registers(rows * vectors);
     for (llvm::AllocaInst*& sum : registers) sum = b.variable(zero);
@@ -100,11 +108,33 @@ class ProductEmitter : ProductLoops {
         }
       }
     });
-    for (int i = 0; i < registers.size(); ++i) {
+    std::vector<Value*> tile(registers.size());
+    std::ranges::transform(registers, tile.begin(), [&](llvm::AllocaInst* sum) { return b.read(sum); });
+    return tile;
+  }
+
+  /// Every load comes before any store, so that none waits for a store to the row before it.
+  void finish_in_registers(const Point& point, Value* first_row, const std::vector<Value*>& tile, int vectors) {
+    const bool is_ragged = *frame.piece_lengths(nest, nest.lanes, lanes).begin() < lanes;
+    std::vector<Point> points;
+    points.reserve(tile.size());
+    for (int i = 0; i < tile.size(); ++i) {
+      Value* column = b.plus(panel_.begin, i % vectors * lanes);
+      Value* count = is_ragged && i % vectors == vectors - 1 ? b.CreateSub(panel_.end, column) : nullptr;
+      Point& here = points.emplace_back(at_row(point, b.plus(first_row, i / vectors)).at_lanes(column, lanes, count));
+      here.define(plan.product, tile[i]);
+      here.prepare(epilogue_);
+    }
+    for (Point& here : points) here.perform(epilogue_);
+  }
+
+  void set_aside(const std::vector<Value*>& tile, int vectors, Value* sums) {
+    for (int i = 0; i < tile.size(); ++i) {
       Value* place = b.floats_after(sums, i / vectors * columns + i % vectors * lanes);
-      Value* sum = b.read(registers[i]);
+      Value* sum = tile[i];
       if (plan.depth_block) {
         Value* earlier = b.load_floats(place, lanes);
+        Value* zero = b.constant(ir::DType::f32, {}, lanes);
         sum = b.CreateFAdd(sum, b.CreateSelect(b.CreateIsNull(depth_.begin), zero, earlier));
       }
       b.store_floats(sum, place);

@@ -225,11 +225,15 @@ void Point::store(ValueId access, Value* value) {
   }
 }
 
-void Point::perform(std::span<const ValueId> effects) {
+void Point::prepare(std::span<const ValueId> effects) {
   for (const ValueId id : effects) {
     if (!(*nest_)[id].writes()) value(id);
     for (const ValueId use : (*nest_)[id].uses()) value(use);
   }
+}
+
+void Point::perform(std::span<const ValueId> effects) {
+  prepare(effects);
   for (const ValueId id : effects) {
     const Instruction& write = (*nest_)[id];
     if (!write.writes()) continue;

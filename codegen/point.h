@@ -38,6 +38,8 @@ class Point {
   /// Carries out writes and checks. All are computed before any is written, because a buffer that
   /// is updated in place must be read first.
   void perform(std::span<const ir::ValueId> effects);
+  /// The first half of that.
+  void prepare(std::span<const ir::ValueId> effects);
 
   Value* position(int axis) const { return positions_[axis]; }
   int width() const { return width_; }

@@ -14,6 +14,10 @@ using ir::none;
 constexpr int most_rows = 16, most_vectors = 8;
 constexpr int fewest_tiles_to_copy_for = 6;
 
+bool has_spans(const FlatNest& nest) {
+  return std::ranges::any_of(nest.axes, [](const ir::Axis& axis) { return axis.spans != none; });
+}
+
 int64_t pieces(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
 
 /// The equal piece, a multiple of `grain`, that cuts `size` into as few as pieces of `most` would.
@@ -86,9 +90,7 @@ ProductPlan::Packing choose_packing(const ProductPlan& plan, const FlatNest& nes
 /// Either has to be repaid by the panels that then use them.
 void choose_scalar_packing(ProductPlan& plan, const FlatNest& nest, const ir::Target& target) {
   const int last = plan.depth_axes.back();
-  const bool has_spans =
-      std::ranges::any_of(nest.axes, [](const ir::Axis& axis) { return axis.spans != none; });
-  if (has_spans || plan.row_axis == none || !plan.more_row_axes.empty() ||
+  if (has_spans(nest) || plan.row_axis == none || !plan.more_row_axes.empty() ||
       !(nest.is_contiguous(plan.scalars, last) ||
         nest.is_contiguous(plan.scalars, plan.row_axis))) {
     return;
@@ -128,6 +130,15 @@ void choose_blocks(ProductPlan& plan, const FlatNest& nest, const ir::Target& ta
   }
 }
 
+/// A shallow product feels its epilogue's loop, and a short epilogue costs little to repeat.
+bool should_finish_in_registers(const ProductPlan& plan, const FlatNest& nest) {
+  constexpr int deepest = 128, longest = 4;
+  int cost = 0;
+  for (const ir::Instruction& instruction : nest.body) cost += ir::info(instruction.op).cost;
+  return !plan.depth_block && !has_spans(nest) && nest.points(nest.reduced_axes()) <= deepest && cost <= longest &&
+         nest.effects(false).size() == 1;
+}
+
 void choose_prefetches(ProductPlan& plan, const FlatNest& nest, std::span<const ir::Buffer> buffers,
                        const ir::Target& target) {
   std::set<ir::BufferId> seen;
@@ -165,6 +176,7 @@ std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir
   plan.packing = choose_packing(plan, nest, target);
   choose_scalar_packing(plan, nest, target);
   choose_blocks(plan, nest, target);
+  plan.finishes_in_registers = should_finish_in_registers(plan, nest);
   choose_prefetches(plan, nest, buffers, target);
   return plan;
 }

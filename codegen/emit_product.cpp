@@ -59,10 +59,10 @@ class ProductEmitter : ProductLoops {
             b.CreateStore(b.floats_after(sums, b.times(length_of(rows), columns)), next_sums);
           if (!plan.prefetched.empty()) b.when(is_last_block(), [&] { prefetch(point, rows); });
           with_vectors_of(panel_, [&](int vectors) {
-            with_rows_of(
-                rows, [&](int height) { 
+            with_rows_of(rows, [&](int height) {
               const std::vector<Value*> tile = multiply_tile(point, rows.begin, height, vectors);
-              if (plan.finishes_in_registers) return finish_in_registers(point, rows.begin, tile, vectors);
+              if (plan.finishes_in_registers)
+                return finish_in_registers(point, rows.begin, tile, vectors);
               set_aside(tile, vectors, sums);
             });
           });
@@ -109,19 +109,23 @@ class ProductEmitter : ProductLoops {
       }
     });
     std::vector<Value*> tile(registers.size());
-    std::ranges::transform(registers, tile.begin(), [&](llvm::AllocaInst* sum) { return b.read(sum); });
+    std::ranges::transform(registers, tile.begin(),
+                           [&](llvm::AllocaInst* sum) { return b.read(sum); });
     return tile;
   }
 
   /// Every load comes before any store, so that none waits for a store to the row before it.
-  void finish_in_registers(const Point& point, Value* first_row, const std::vector<Value*>& tile, int vectors) {
+  void finish_in_registers(const Point& point, Value* first_row, const std::vector<Value*>& tile,
+                           int vectors) {
     const bool is_ragged = *frame.piece_lengths(nest, nest.lanes, lanes).begin() < lanes;
     std::vector<Point> points;
     points.reserve(tile.size());
     for (int i = 0; i < tile.size(); ++i) {
       Value* column = b.plus(panel_.begin, i % vectors * lanes);
-      Value* count = is_ragged && i % vectors == vectors - 1 ? b.CreateSub(panel_.end, column) : nullptr;
-      Point& here = points.emplace_back(at_row(point, b.plus(first_row, i / vectors)).at_lanes(column, lanes, count));
+      Value* count =
+          is_ragged && i % vectors == vectors - 1 ? b.CreateSub(panel_.end, column) : nullptr;
+      Point& here = points.emplace_back(
+          at_row(point, b.plus(first_row, i / vectors)).at_lanes(column, lanes, count));
       here.define(plan.product, tile[i]);
       here.prepare(epilogue_);
     }

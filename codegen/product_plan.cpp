@@ -83,7 +83,10 @@ ProductPlan::Packing choose_packing(const ProductPlan& plan, const FlatNest& nes
   const int64_t tiles = nest.points(nest.kept_axes() & ~nest.varies[plan.panel]) / plan.rows;
   const bool scattered = step > 2 * plan.vectors * target.lanes &&
                          nest.points(nest.reduced_axes()) * step * 4 > target.l1;
-  return tiles >= fewest_tiles_to_copy_for && (scattered || step % target.lanes != 0) ? copy : off;
+  // Loads that straddle cache lines only matter once the panel has to come from L2.
+  const bool straddles =
+      step % target.lanes != 0 && nest.points(nest.varies[plan.panel]) * 4 > target.l1;
+  return tiles >= fewest_tiles_to_copy_for && (scattered || straddles) ? copy : off;
 }
 
 /// Scalars are packed to round them, or because their stride crowds them into a few cache sets.
@@ -135,8 +138,8 @@ bool should_finish_in_registers(const ProductPlan& plan, const FlatNest& nest) {
   constexpr int deepest = 128, longest = 4;
   int cost = 0;
   for (const ir::Instruction& instruction : nest.body) cost += ir::info(instruction.op).cost;
-  return !plan.depth_block && !has_spans(nest) && nest.points(nest.reduced_axes()) <= deepest && cost <= longest &&
-         nest.effects(false).size() == 1;
+  return !plan.depth_block && !has_spans(nest) && nest.points(nest.reduced_axes()) <= deepest &&
+         cost <= longest && nest.effects(false).size() == 1;
 }
 
 void choose_prefetches(ProductPlan& plan, const FlatNest& nest, std::span<const ir::Buffer> buffers,

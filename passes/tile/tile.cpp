@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <ranges>
 #include <utility>
 
 #include "passes/tile/loops.h"
+#include "passes/tile/patterns.h"
 #include "passes/tile/scheduler.h"
 
 namespace fg::passes {
@@ -19,6 +21,13 @@ constexpr double tiny_kernel = 4000;  // cycles. Such kernels are not worth a ca
 constexpr size_t most_tiny_statements = 8;
 constexpr double clearly_parallel = 2e6;  // cycles a thread, past which fewer are not tried
 constexpr double worth_more_threads = 0.75;
+
+/// One way to make a group of the next `length` nests.
+struct Offer {
+  int length = 0;
+  double cycles = 0;
+  bool accumulate_products = false;
+};
 
 /// The cheapest way found to run a list's nests up to some point, by its last group.
 struct Cut {
@@ -109,31 +118,43 @@ class Tiler {
 
   double cost_of(const Group& group) { return kernel_start + schedule_of(group).cycles; }
 
-  /// Dynamic programming over where groups end.
-  std::vector<Cut> find_cuts(const std::vector<Footprint>& nests) {
+  /// The groups that start with the first of these nests.
+  std::vector<Offer> offers_from(std::span<const Footprint> nests, std::span<const double> alone) {
+    std::vector<Offer> offers{{1, alone[0]}};
+    if (!fuse_ || nests[0].stands_alone()) return offers;
+    for (const bool accumulate_products : {false, true}) {
+      Group group(nests, 0, accumulate_products);
+      while (group.end() < nests.size() && !nests[group.end()].stands_alone()) {
+        if (!group.extend()) continue;
+        double cycles = cost_of(group);
+        for (const int nest : group.before()) cycles += alone[nest];
+        for (const int nest : group.after()) cycles += alone[nest];
+        offers.push_back({group.end(), cycles, accumulate_products});
+      }
+      if (!group.turned_away_a_product()) break;
+    }
+    return offers;
+  }
+
+  /// Dynamic programming over where groups end. Runs of nests that recur are priced once.
+  std::vector<Cut> find_cuts(std::span<const Footprint> nests) {
     const int count = static_cast<int>(nests.size());
     std::vector<double> alone(count);
     for (int nest = 0; nest < count; ++nest) alone[nest] = cost_of({nests, nest, false});
+    const std::vector<int> patterns = number_patterns(nests, uses_, max_group_span);
+    std::map<std::vector<int>, std::vector<Offer>> known;
     std::vector<Cut> cuts(count + 1);
     cuts[0].cycles = 0;
-    const auto offer = [&](int end, Cut cut) {
-      cut.cycles += cuts[cut.first].cycles;
-      if (cut.cycles < cuts[end].cycles) cuts[end] = cut;
-    };
     for (int first = 0; first < count; ++first) {
-      offer(first + 1, {alone[first], first});
-      if (!fuse_ || nests[first].stands_alone()) continue;
-      for (const bool accumulate_products : {false, true}) {
-        Group group(nests, first, accumulate_products);
-        while (group.end() < std::min(count, first + max_group_span) &&
-               !nests[group.end()].stands_alone()) {
-          if (!group.extend()) continue;
-          double cycles = cost_of(group);
-          for (const int nest : group.before()) cycles += alone[nest];
-          for (const int nest : group.after()) cycles += alone[nest];
-          offer(group.end(), {cycles, first, accumulate_products});
-        }
-        if (!group.turned_away_a_product()) break;
+      const int span = std::min(max_group_span, count - first);
+      const auto run = patterns.begin() + first;
+      std::vector<Offer>& offers = known[{run, run + span}];
+      if (offers.empty())
+        offers = offers_from(nests.subspan(first, span), std::span(alone).subspan(first));
+      for (const auto& [length, cycles, accumulate_products] : offers) {
+        Cut& cut = cuts[first + length];
+        if (cuts[first].cycles + cycles < cut.cycles)
+          cut = {cuts[first].cycles + cycles, first, accumulate_products};
       }
     }
     return cuts;

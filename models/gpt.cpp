@@ -74,11 +74,11 @@ void configure_gpt(Settings& settings, const DataSize& data) {
   const int64_t examples =
       std::max<int64_t>(1, data.items > 0 ? data.items : data.targets / context);
   settings.suggest("batch", std::clamp<int64_t>(1024 / context, 1, 32));
-  suggest_steps(settings, examples, settings.has("from") ? 2 : 20, 300, 16'000);
+  suggest_steps(settings, examples, settings.has("from") ? 2 : 25, 300, 20'000);
   const double epochs = 1.0 * settings.integer("steps") * settings.integer("batch") / examples;
   settings.suggest("dropout", epochs > 4 ? 0.1 : 0.0);
   settings.suggest("clip", 1.0);
-  const double lr = std::min(3e-3, 0.4 / settings.integer("embedding"));
+  const double lr = std::min(5e-3, 0.4 / settings.integer("embedding"));
   suggest_optimizer(settings, "adamw", {.lr = lr, .weight_decay = 0.1}, {.lr = 0.1});
 }
 

@@ -1,4 +1,4 @@
-// The commands that use a trained run: eval, sample, embeddings, report and export.
+// The commands that use a trained run: eval, sample, predict, embeddings, report and export.
 #include <iostream>
 
 #include "cli/command.h"
@@ -31,6 +31,20 @@ int run_sample(const Invocation& in) {
   return 0;
 }
 
+/// A line for each record, with tabs between its values.
+int run_predict(const Invocation& in) {
+  const List predictions = training::predict(in.models, in.given);
+  std::string text;
+  for (const Value& prediction : predictions) {
+    for (const Field& field : prediction.as<Record>().fields()) {
+      text += to_string(field.value) + '\t';
+    }
+    text.back() = '\n';
+  }
+  in.print({{"predictions", predictions}}, text);
+  return 0;
+}
+
 int run_embeddings(const Invocation& in) {
   const training::Embeddings embeddings({in.settings.text("RUN"), in.models, {}});
   const List tokens = in.settings.has("TOKENS") ? in.settings.list("TOKENS") : List();
@@ -59,13 +73,22 @@ Command eval_command(const Models& models) {
 }
 
 Command sample_command(const Models& models) {
-  Options options;
-  for (const Model& model : models) options = join({options, model.objective.sample_options});
+  const Options options = training::options_of_all(models, &Objective::sample_options);
   return {.name = "sample",
           .summary = "Generate from a trained run",
           .arguments = {trained_run()},
           .options = join({options, training::trained_options(models)}),
           .run = run_sample};
+}
+
+Command predict_command(const Models& models) {
+  const Options options = training::options_of_all(models, &Objective::predict_options);
+  return {.name = "predict",
+          .summary = "Label, translate, caption or fill in inputs with a trained run",
+          .arguments = {trained_run(),
+                        {"INPUT", "A text, a file or a folder of files", Argument::Count::any}},
+          .options = join({options, training::trained_options(models)}),
+          .run = run_predict};
 }
 
 Command embeddings_command() {

@@ -45,9 +45,7 @@ Tensor gpt_forward(const Sequence& in) {
     block.rotation = positions;
   }
 
-  x = dropout(x, block.dropout);
-  for (int64_t layer = 0; layer < block.layers; ++layer) x = block(model / "h" / layer, x);
-  return linear((model / "ln_f").layer_norm(in.wanted(x)), table);
+  return linear(in.wanted(block.stack(model, x)), table);
 }
 
 void suggest_gpt_shape(Settings& settings, const DataSize& data) {

@@ -31,14 +31,27 @@ void settle_heads(Settings& settings) {
   if (heads % shared != 0) fail("--kv-heads {} does not divide --heads {}", shared, heads);
 }
 
+Tensor padding_mask(const Tensor& present) {
+  return present.defined() ? present.unsqueeze(1).unsqueeze(1) : Tensor();
+}
+
 Block::Block(const Settings& settings, bool training)
     : layers(settings.integer("layers")),
       heads(settings.integer("heads")),
       kv_heads(settings.integer("kv-heads")),
       dropout(training ? settings.real("dropout") : 0) {}
 
+Tensor Block::stack(const Module& module, Tensor x) const {
+  x = fg::dropout(x, dropout);
+  for (int64_t layer = 0; layer < layers; ++layer) x = (*this)(module / "h" / layer, x);
+  return (module / "ln_f").layer_norm(x);
+}
+
 Tensor Block::operator()(const Module& module, Tensor x) const {
   x += self_attention(module / "attn", (module / "ln_1").layer_norm(x));
+  if (memory.defined()) {
+    x += cross_attention(module / "crossattention", (module / "ln_cross_attn").layer_norm(x));
+  }
   return watch(module.name(), x + feed_forward(module / "mlp", (module / "ln_2").layer_norm(x)));
 }
 
@@ -53,11 +66,28 @@ Tensor Block::self_attention(const Module& module, const Tensor& x) const {
   const auto all = [&](const std::string& name, const Tensor& part) {
     return remember ? remember((module / name).name(), part) : part;
   };
-  const Tensor q = rotated(heads_of(parts[0])).transpose(1, 2);
-  const Tensor k = all("keys", rotated(heads_of(parts[1]))).transpose(1, 2);
-  const Tensor v = all("values", heads_of(parts[2])).transpose(1, 2);
-  const Tensor mixed = scaled_dot_product_attention(q, k, v, {.mask = mask, .dropout = dropout});
-  return project_back(module, mixed.transpose(1, 2).flatten(2), width);
+  const Tensor q = rotated(heads_of(parts[0])), k = all("keys", rotated(heads_of(parts[1])));
+  return attend(module, q, k, all("values", heads_of(parts[2])), mask);
+}
+
+Tensor Block::cross_attention(const Module& module, const Tensor& x) const {
+  const int64_t width = x.size(-1), head = width / heads;
+  const Tensor q = (module / "q_attn").linear(x, width, block_gain).unflatten(-1, {-1, head});
+  const auto [k, v] =
+      chunk<2>((module / "c_attn").linear(memory, 2 * kv_heads * head, block_gain), -1);
+  const auto held = [&](const std::string& name, const Tensor& part) {
+    return (hold ? hold((module / name).name(), part) : part).unflatten(-1, {-1, head});
+  };
+  const Tensor keys = held("keys", k);
+  return attend(module, q, keys, held("values", v), memory_mask);
+}
+
+Tensor Block::attend(const Module& module, const Tensor& q, const Tensor& k, const Tensor& v,
+                     const Tensor& visible) const {
+  const Tensor queries = q.transpose(1, 2), keys = k.transpose(1, 2), values = v.transpose(1, 2);
+  const Tensor mixed =
+      scaled_dot_product_attention(queries, keys, values, {.mask = visible, .dropout = dropout});
+  return project_back(module, mixed.transpose(1, 2).flatten(2), q.size(2) * q.size(3));
 }
 
 Tensor Block::feed_forward(const Module& module, const Tensor& x) const {

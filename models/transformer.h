@@ -13,12 +13,18 @@ Options transformer_options();
 /// Gives every head its own keys unless told otherwise, and refuses heads that do not divide.
 void settle_heads(Settings& settings);
 
+/// A mask that hides the keys which are not `present`, a bool [batch, keys] that may be undefined.
+Tensor padding_mask(const Tensor& present);
+
 /// The parts of a block. Each of the functions of x returns what is added to the residual stream.
 struct Block {
   Block(const Settings& settings, bool training);
 
+  /// Dropout, the blocks "h.0", "h.1" and so on, and the last norm, "ln_f".
+  Tensor stack(const Module& module, Tensor x) const;
   Tensor operator()(const Module& module, Tensor x) const;
   Tensor self_attention(const Module& module, const Tensor& x) const;
+  Tensor cross_attention(const Module& module, const Tensor& x) const;
   Tensor feed_forward(const Module& module, const Tensor& x) const;
 
   int64_t layers, heads, kv_heads;
@@ -29,8 +35,15 @@ struct Block {
   Tensor rotation;
   /// Gives keys or values of [batch, time, heads, width] for all the keys of the mask. Optional.
   std::function<Tensor(const std::string& name, const Tensor& x)> remember;
+  /// The [batch, keys, width] that each block also attends to, and the mask for that. Optional.
+  Tensor memory, memory_mask;
+  /// Takes the memory's keys or values, which decoding needs to compute only once. Optional.
+  std::function<Tensor(const std::string& name, const Tensor& x)> hold;
 
  private:
+  /// For q, k and v of [batch, time, heads, width].
+  Tensor attend(const Module& module, const Tensor& q, const Tensor& k, const Tensor& v,
+                const Tensor& visible) const;
   Tensor project_back(const Module& module, const Tensor& x, int64_t width) const;
 };
 

@@ -9,8 +9,7 @@
 namespace fg::training {
 namespace {
 
-std::vector<float> losses_on(const Trained& trained, const Dataset& data) {
-  Network network = trained.network();
+std::vector<float> losses_on(const Trained& trained, Network& network, const Dataset& data) {
   require_same("runs", trained.weights->note("step"));
   require_same("data", std::to_string(data.targets()));
   Evaluation evaluation = trained.task->evaluate(network, data, all_targets);
@@ -46,6 +45,14 @@ List score_items(const std::vector<Item>& items, std::span<const float> losses) 
   return rows;
 }
 
+/// The values of one group of the model's options. Fails if one of another model's is given.
+Settings own_settings(Options Objective::* group, const Trained& trained, const Models& models,
+                      const Settings& given) {
+  const Options& own = trained.model->objective.*group;
+  require_applicable(options_of_all(models, group), own, given, *trained.model);
+  return resolve(own, given);
+}
+
 }  // namespace
 
 Options scoring_options() {
@@ -70,13 +77,16 @@ Record score(const Models& models, const Settings& settings) {
     }
   }
 
-  std::vector<float> losses = losses_on(trained, *data);
+  Network network = trained.network();
+  std::vector<float> losses = losses_on(trained, network, *data);
   if (other) {
     const auto same_data = other->task->read(settings.text("DATA"), other->settings);
-    losses = mix_losses(losses, losses_on(*other, *same_data), settings.real("mix-share"));
+    network = other->network();
+    losses = mix_losses(losses, losses_on(*other, network, *same_data), settings.real("mix-share"));
   }
   const Evaluation evaluation = trained.task->summarize(std::move(losses));
   Record report = evaluation.measures;
+  if (!other) report.update(trained.task->measure(network, *data));
   report.set("tokens", evaluation.losses.size());
   if (!items.empty()) report.set("items", score_items(items, evaluation.losses));
   return report;
@@ -84,9 +94,26 @@ Record score(const Models& models, const Settings& settings) {
 
 List sample(const Models& models, const Settings& given, const Stream& stream) {
   const Trained trained(given.text("RUN"), models, given);
+  if (trained.model->objective.sample_options.empty()) {
+    fail("{} draws no samples: `predict` gives its answer to an input", trained.model->name);
+  }
+  const Settings settings = own_settings(&Objective::sample_options, trained, models, given);
   Network network = trained.network();
-  return trained.task->sample(network, resolve(trained.model->objective.sample_options, given),
-                              stream);
+  return trained.task->sample(network, settings, stream);
+}
+
+List predict(const Models& models, const Settings& given) {
+  const Trained trained(given.text("RUN"), models, given);
+  if (!given.has("INPUT")) fail("name something to predict from: a text, a file or a folder");
+  const Settings settings = own_settings(&Objective::predict_options, trained, models, given);
+  Network network = trained.network();
+  return trained.task->predict(network, given.list("INPUT"), settings);
+}
+
+Options options_of_all(const Models& models, Options Objective::* group) {
+  Options options;
+  for (const Model& model : models) options = join({options, model.objective.*group});
+  return options;
 }
 
 }  // namespace fg::training

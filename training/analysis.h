@@ -14,4 +14,11 @@ Options scoring_options();
 /// `trained_options`.
 List sample(const Models& models, const Settings& given, const Stream& stream);
 
+/// The answers of the run "RUN" to the list "INPUT". `given` holds choices among its objective's
+/// predict options and `trained_options`.
+List predict(const Models& models, const Settings& given);
+
+/// One group of options, of all the models' objectives.
+Options options_of_all(const Models& models, Options Objective::* group);
+
 }  // namespace fg::training

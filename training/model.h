@@ -30,9 +30,10 @@ struct Objective {
   Options data_options;      // these shape the vocabulary, and stay with the weights
   Options file_options;      // how to read the files of one command
   Options learning_options;  // of the task's learner
-  Options sample_options;
+  Options sample_options;    // none if the task does not sample
   /// A new task, with the vocabulary of an earlier one if that is given.
   std::function<std::unique_ptr<training::Task>(const std::optional<Record>& vocabulary)> start;
+  Options predict_options;
 };
 
 /// A trained model in another tool's folder.

@@ -61,6 +61,16 @@ Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) 
   return summarize(std::move(losses));
 }
 
+List Task::sample(Network& /*network*/, const Settings& /*settings*/,
+                  const Stream& /*stream*/) const {
+  return {};
+}
+
+List Task::predict(Network& /*network*/, const List& /*arguments*/,
+                   const Settings& /*settings*/) const {
+  fail("this kind of model takes no input to predict from: `sample` generates with it");
+}
+
 Shipment Task::ship(Network& /*network*/, const std::string& /*name*/,
                     const std::vector<std::string>& /*functions*/) const {
   fail("this kind of model cannot be exported");

@@ -41,6 +41,11 @@ struct Item {
   int64_t targets = 0;
 };
 
+class Dataset;
+
+/// Examples of about one length, which need little padding in a batch of their own.
+using Buckets = std::vector<std::unique_ptr<Dataset>>;
+
 /// A file or one split of it, together with the model that reads it.
 class Dataset {
  public:
@@ -58,6 +63,8 @@ class Dataset {
   virtual std::vector<Item> items() const = 0;
   /// Whether a sample, or one line of it, is copied from here.
   virtual bool contains(const std::string& /*text*/) const { return false; }
+  /// If there are any, they hold every example once, and each step of training draws from one.
+  virtual Buckets buckets() const { return {}; }
 };
 
 struct DataFiles {
@@ -114,8 +121,13 @@ class Task {
   virtual Evaluation evaluate(Network& network, const Dataset& data, int64_t limit) const;
   /// The measures that follow from the losses alone.
   virtual Evaluation summarize(std::vector<float> losses) const;
-  /// `settings` hold the objective's sample options.
-  virtual List sample(Network& network, const Settings& settings, const Stream& stream) const = 0;
+  /// The measures that need the model's answers, such as an accuracy. By default there are none.
+  virtual Record measure(Network& /*network*/, const Dataset& /*data*/) const { return {}; }
+  /// `settings` hold the objective's sample options. By default there are no samples.
+  virtual List sample(Network& network, const Settings& settings, const Stream& stream) const;
+  /// A record for each input that the command's `arguments` stand for, with the "input", its
+  /// "output" and whatever else suits the task. `settings` hold the objective's predict options.
+  virtual List predict(Network& network, const List& arguments, const Settings& settings) const;
   /// Traces the named functions for an export called `name`. By default there are none.
   virtual Shipment ship(Network& network, const std::string& name,
                         const std::vector<std::string>& functions) const;

@@ -66,8 +66,9 @@ Manifest manifest_of(const Recipe& recipe, const std::filesystem::path& data) {
 
 void report_losses(Record& report, const Recipe& recipe, Network& network) {
   const auto add = [&](const std::string& split, const Dataset& data, int64_t limit) {
-    const Evaluation evaluation = recipe.task->evaluate(network, data, limit);
-    for (const auto& [name, value] : evaluation.measures.fields()) {
+    Record measures = recipe.task->evaluate(network, data, limit).measures;
+    if (limit == all_targets) measures.update(recipe.task->measure(network, data));
+    for (const auto& [name, value] : measures.fields()) {
       report.set(fmt::format("{}_{}", split, name), value);
     }
   };
@@ -131,7 +132,7 @@ Record train(const Model& model, const Settings& given) {
 
   report.set("best_step", loop.return_to_best());
   report_losses(report, recipe, loop.network());
-  if (quiet) return report;
+  if (quiet || model.objective.sample_options.empty()) return report;
   const Settings sampling = resolve(model.objective.sample_options, {});
   report.set("samples", recipe.task->sample(loop.network(), sampling, [](std::string_view) {}));
   return report;

@@ -43,6 +43,14 @@ void require_unchanged(const Options& options, const Settings& given, const Sett
   }
 }
 
+void require_applicable(const Options& all, const Options& own, const Settings& given,
+                        const Model& model) {
+  for (const Option& option : all) {
+    if (!given.has(option.name) || find_option(own, option.name)) continue;
+    fail("--{} does not apply to {}", option.name, model.name);
+  }
+}
+
 void require_same_vocabulary(const Checkpoint& checkpoint, const Task& task) {
   const std::string recorded = checkpoint.note("vocabulary");
   if (!recorded.empty() && recorded != task.vocabulary_fingerprint()) {
@@ -54,10 +62,7 @@ Trained::Trained(const std::filesystem::path& folder, const Models& models, cons
   const auto [found, stored] = read_trained(RunFolder(folder), models);
   model = found;
   recorded = stored.settings;
-  for (const Option& option : trained_options(models)) {
-    if (!given.has(option.name) || find_option(options_of(*model), option.name)) continue;
-    fail("--{} does not apply to {}", option.name, model->name);
-  }
+  require_applicable(trained_options(models), options_of(*model), given, *model);
   require_unchanged(fixed_part(shape_options(*model)), given, stored.settings, folder.string());
 
   settings = resolve(shape_options(*model), given, stored.settings);

@@ -15,6 +15,10 @@ Options shape_options(const Model& model);
 void require_unchanged(const Options& options, const Settings& given, const Settings& stored,
                        const std::string& run);
 
+/// Fails, with the flag's name, if one of `all` is `given` that is not among the model's `own`.
+void require_applicable(const Options& all, const Options& own, const Settings& given,
+                        const Model& model);
+
 /// Fails if the checkpoint says that it was trained with another vocabulary than the task's.
 void require_same_vocabulary(const Checkpoint& checkpoint, const Task& task);
 

@@ -174,7 +174,7 @@ class SequenceTask : public TracedTask {
     return std::make_unique<SequenceSet>(std::move(text), model_);
   }
 
-  Prediction predict(const Tokens& tokens) const override {
+  Prediction apply(const Tokens& tokens) const override {
     return model_.forward(whole_sequence(tokens));
   }
   TokenLoss training_loss() const override { return model_.loss; }

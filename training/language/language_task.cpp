@@ -6,6 +6,7 @@
 #include "training/descent.h"
 #include "training/language/draw.h"
 #include "training/language/generate.h"
+#include "training/rows.h"
 
 namespace fg::training {
 namespace {
@@ -54,8 +55,7 @@ Objective language_objective(decltype(Objective::start) start) {
       choice("tokens", "BPE comes only with a pretrained model", {"char", "word", "bpe"}),
       size("min-count", "Rarer words become the unknown word").or_else(1),
   };
-  const Options files = {text("encoding", "Of files with no byte-order mark").or_else("UTF-8")};
-  return {data, files, descent_options(), generation_options(), std::move(start)};
+  return {data, {encoding_option()}, descent_options(), generation_options(), std::move(start)};
 }
 
 LanguageTask::LanguageTask(const std::optional<Record>& vocabulary) {

@@ -128,7 +128,7 @@ class TracedTask : public LanguageTask {
 
  private:
   /// From ids of [batch, context].
-  virtual Prediction predict(const Tokens& tokens) const = 0;
+  virtual Prediction apply(const Tokens& tokens) const = 0;
   /// From ids of [1, 1] and an i32 scalar, which is 0 at the start of a text.
   virtual Decoding decode_one(const Tokens& token, const Tensor& position) const = 0;
   virtual TokenLoss training_loss() const = 0;

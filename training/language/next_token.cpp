@@ -84,7 +84,7 @@ class WindowTask : public TracedTask {
     return std::make_unique<WindowSet>(std::move(text), model_);
   }
 
-  Prediction predict(const Tokens& tokens) const override { return model_.forward(tokens); }
+  Prediction apply(const Tokens& tokens) const override { return model_.forward(tokens); }
   TokenLoss training_loss() const override { return model_.loss; }
 
   Decoding decode_one(const Tokens& token, const Tensor& position) const override {
@@ -94,7 +94,7 @@ class WindowTask : public TracedTask {
     const Tensor before = where(position == 0, opening_token(tokenizer()->vocabulary()), recent);
     const Tensor ids = cat({before, token.ids}, 1).slice(1, 1, context + 1);
     graph.update(recent, ids);
-    return {predict({ids, token.vocabulary, token.settings}).logits,
+    return {apply({ids, token.vocabulary, token.settings}).logits,
             std::numeric_limits<int32_t>::max()};
   }
 

@@ -59,11 +59,10 @@ Shipment TracedTask::ship(Network& network, const std::string& name,
     return Tokens{ids, vocabulary_size(), settings, training};
   };
   const auto forward = [&](const Graph& graph) {
-    return Outputs{
-        {"logits", predict(batch_of_ids(graph, settings.integer("batch"), false)).logits}};
+    return Outputs{{"logits", apply(batch_of_ids(graph, settings.integer("batch"), false)).logits}};
   };
   const auto train = [&](const Graph& graph) {
-    const Prediction prediction = predict(batch_of_ids(graph, settings.integer("batch"), true));
+    const Prediction prediction = apply(batch_of_ids(graph, settings.integer("batch"), true));
     const Shape& shape = prediction.logits.shape();
     const Tensor targets = graph.input("targets", i32, {shape.begin(), shape.end() - 1});
     const Tensor counted = targets != -1;

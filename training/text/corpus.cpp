@@ -66,18 +66,13 @@ std::vector<int64_t> part_sizes(int64_t total, int parts, Format format,
 
 constexpr int8_t blank_line = -1;
 
-/// The part that gets each line. An item goes to a part with a chance in proportion to the part's
-/// open places. That is a shuffle and a cut, without the memory to hold a permutation.
+/// The part that gets each line.
 std::vector<int8_t> deal_lines(std::string_view text, const std::string& source, int parts) {
   std::vector<int8_t> owners(line_at(text, text.size()), blank_line);
   for_each_item(text, [&](std::string_view, int32_t line) { owners[line - 1] = 0; });
-  int64_t left = std::ranges::count(owners, 0);
-  std::vector<int64_t> places = part_sizes(left, parts, Format::lines, source);
-  std::mt19937_64 random;  // the standard fixes its default seed and its sequence
-  for (int8_t& part : owners) {
-    if (part == blank_line) continue;
-    for (int64_t draw = random() % left--; draw >= places[part]; ++part) draw -= places[part];
-    --places[part];
+  const std::vector<int8_t> dealt = deal_items(std::ranges::count(owners, 0), parts, source);
+  for (auto next = dealt.begin(); int8_t& part : owners) {
+    if (part != blank_line) part = *next++;
   }
   return owners;
 }
@@ -191,6 +186,19 @@ TextData load_with_new_vocabulary(const TextOptions& options) {
 }
 
 }  // namespace
+
+/// An item goes to a part with a chance in proportion to the part's open places. That is a shuffle
+/// and a cut, without the memory to hold a permutation.
+std::vector<int8_t> deal_items(int64_t count, int parts, const std::string& source) {
+  std::vector<int64_t> places = part_sizes(count, parts, Format::lines, source);
+  std::vector<int8_t> owners(count);
+  std::mt19937_64 random;  // the standard fixes its default seed and its sequence
+  for (int8_t& part : owners) {
+    for (int64_t draw = random() % count--; draw >= places[part]; ++part) draw -= places[part];
+    --places[part];
+  }
+  return owners;
+}
 
 int64_t Corpus::longest_item() const {
   int64_t longest = 0;

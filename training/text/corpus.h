@@ -55,6 +55,10 @@ struct TextData {
   std::optional<Corpus> test;
 };
 
+/// The part that gets each of `count` items: a random tenth for each part but the first, the same
+/// ones every time. Fails, with the name `source`, if a part would be empty.
+std::vector<int8_t> deal_items(int64_t count, int parts, const std::string& source);
+
 /// Reads and splits the files, and makes the vocabulary from all of them. If there is a
 /// `tokenizer`, its vocabulary, format and kind of token hold instead.
 TextData load_text(const TextOptions& options, std::shared_ptr<const Tokenizer> tokenizer = {});

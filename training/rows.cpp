@@ -1,0 +1,96 @@
+#include "training/rows.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "training/text/corpus.h"
+#include "training/text/pieces.h"
+#include "training/text/read.h"
+
+namespace fg::training {
+namespace {
+
+/// A spreadsheet saves a field that has a quotation mark inside two more, and doubles that one.
+/// Other fields that start with a mark are left as they are.
+std::string unquoted(std::string_view field) {
+  if (field.size() < 2 || !field.starts_with('"') || !field.ends_with('"')) {
+    return std::string(field);
+  }
+  std::string text;
+  for (size_t at = 1; at + 1 < field.size(); ++at) {
+    if (field[at] == '"' && (field[++at] != '"' || at + 1 == field.size())) {
+      return std::string(field);
+    }
+    text += field[at];
+  }
+  return std::string(trim(text));
+}
+
+/// Empty fields at either end went with the line's outer spaces.
+Row row_of(const Entry& line) {
+  std::vector<std::string> fields;
+  for (const auto field : std::views::split(line.text, '\t')) {
+    fields.push_back(unquoted(trim({field.begin(), field.end()})));
+  }
+  std::erase(fields, "");
+  if (fields.size() != 2) {
+    fail("{}a row must be two fields with a tab between them, and this one has {}", line.place(),
+         fields.size());
+  }
+  return {{std::move(fields[0]), line.file, line.line}, std::move(fields[1])};
+}
+
+}  // namespace
+
+std::string Entry::place() const {
+  return file.empty() ? "" : fmt::format("{}, line {}: ", file, line);
+}
+
+Option encoding_option() {
+  return option::text("encoding", "Of files with no byte-order mark").or_else("UTF-8");
+}
+
+std::vector<Entry> read_lines(const std::filesystem::path& file, const std::string& encoding) {
+  std::vector<Entry> lines;
+  for_each_item(decode_text(read_bytes(file), encoding, file.string()),
+                [&](std::string_view text, int32_t line) {
+                  lines.push_back({std::string(text), file.string(), line});
+                });
+  if (lines.empty()) fail("{} has no text", file.string());
+  return lines;
+}
+
+std::vector<Row> read_rows(const std::filesystem::path& file, const std::string& encoding) {
+  std::vector<Row> rows;
+  std::ranges::transform(read_lines(file, encoding), std::back_inserter(rows), row_of);
+  // The first field may name a file, whose name must keep its bytes.
+  for (Row& row : rows) row.second = normalize(std::move(row.second), TokenKind::character);
+  return rows;
+}
+
+std::vector<Entry> first_column(const std::vector<Row>& rows) {
+  std::vector<Entry> entries;
+  std::ranges::transform(rows, std::back_inserter(entries), &Row::first);
+  return entries;
+}
+
+std::vector<Entry> second_column(const std::vector<Row>& rows) {
+  std::vector<Entry> entries = first_column(rows);
+  for (size_t i = 0; i < rows.size(); ++i) entries[i].text = rows[i].second;
+  return entries;
+}
+
+std::vector<std::vector<Row>> split_rows(
+    const DataFiles& files,
+    const std::function<std::vector<Row>(const std::filesystem::path&)>& read) {
+  std::vector<Row> rows = read(files.train);
+  std::vector<std::vector<Row>> splits(files.val ? 1 : files.test ? 2 : 3);
+  const std::vector<int8_t> owners = deal_items(rows.size(), splits.size(), files.train.string());
+  for (size_t i = 0; i < rows.size(); ++i) splits[owners[i]].push_back(std::move(rows[i]));
+  for (const auto& file : {files.val, files.test}) {
+    if (file) splits.push_back(read(*file));
+  }
+  return splits;
+}
+
+}  // namespace fg::training

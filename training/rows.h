@@ -1,0 +1,45 @@
+// Files of one input a line, alone or with a tab and what should come of it.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "training/task.h"
+
+namespace fg::training {
+
+/// One input as the user gave it: a sentence, or the name of a file.
+struct Entry {
+  std::string text;
+  std::string file;  // that lists it, if one does
+  int64_t line = 0;
+
+  /// The start of a message about it: "FILE, line N: ", or nothing.
+  std::string place() const;
+};
+
+struct Row {
+  Entry first;
+  std::string second;
+};
+
+/// --encoding, for the objectives that read any text file.
+Option encoding_option();
+
+/// The lines that are not blank, without their outer spaces. Fails if there are none.
+std::vector<Entry> read_lines(const std::filesystem::path& file, const std::string& encoding);
+/// The same for lines of two fields. Fails, with the file and the line, on any other.
+std::vector<Row> read_rows(const std::filesystem::path& file, const std::string& encoding);
+
+std::vector<Entry> first_column(const std::vector<Row>& rows);
+std::vector<Entry> second_column(const std::vector<Row>& rows);
+
+/// The rows for training, for validation and, if there are any, for testing. Without a file for
+/// validation they are set aside as the lines of a text are.
+std::vector<std::vector<Row>> split_rows(
+    const DataFiles& files,
+    const std::function<std::vector<Row>(const std::filesystem::path&)>& read);
+
+}  // namespace fg::training

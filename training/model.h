@@ -23,6 +23,7 @@ struct DataSize {
   int64_t targets = 0;  // the predictions in one pass over the training split
   int64_t items = 0;    // in that split; 0 for one stream
   int64_t longest = 0;  // the most targets of any item, in any split
+  Shape input;          // of one picture or sound
 };
 
 /// A kind of data, what is predicted from it, and the function that predicts it.

@@ -64,11 +64,16 @@ class Source {
                                         const Settings& settings) const = 0;
   /// The form: all that `InputKind::start` needs to restore it.
   virtual Record form() const = 0;
+  /// The name of each id, if the inputs are ids.
+  virtual std::vector<std::string> symbols() const { return {}; }
+  /// Of one input, if all have the same.
+  virtual Shape shape() const { return {}; }
+  /// The rows of a file. The files that they name are relative to its folder.
+  virtual std::vector<Row> rows_of(const std::filesystem::path& file,
+                                   const Settings& settings) const;
 
   /// The entries of all the arguments. Fails if there are none.
   std::vector<Entry> entries_of_all(const List& arguments, const Settings& settings) const;
-  /// The rows of a file. The files that they name are relative to its folder.
-  std::vector<Row> rows_of(const std::filesystem::path& file, const Settings& settings) const;
 };
 
 }  // namespace training

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "models/transformer.h"
 #include "training/model.h"
 
 namespace fg::models {
@@ -24,6 +25,30 @@ inline void suggest_optimizer(Settings& settings, const char* optimizer, Rates a
 inline void suggest_steps(Settings& settings, int64_t examples, int64_t epochs, int64_t least,
                           int64_t most) {
   settings.suggest("steps", std::clamp(epochs * examples / settings.integer("batch"), least, most));
+}
+
+/// Gives a codec a quarter of the steps, up to `most`. Fine-tuning keeps the codec that it has.
+inline void suggest_codec_steps(Settings& settings, int64_t most) {
+  const bool has_codec = settings.has("from") || settings.has("weights");
+  settings.suggest("codec-steps", has_codec ? 0 : std::min(settings.integer("steps") / 4, most));
+}
+
+/// Suggests blocks of about this width, with no dropout, and checks their heads.
+inline void suggest_blocks(Settings& settings, int64_t width, int64_t layers) {
+  settings.suggest("layers", layers);
+  settings.suggest("heads", 4);
+  const int64_t heads = settings.integer("heads");
+  settings.suggest("embedding", (width + heads - 1) / heads * heads);
+  settings.suggest("dropout", 0.0);
+  settle_heads(settings);
+}
+
+/// Suggests how to train those blocks, once their width and the steps are known.
+inline void suggest_block_descent(Settings& settings, double weight_decay) {
+  settings.suggest("clip", 1.0);
+  settings.suggest("beta2", 0.99);
+  const double lr = std::min(3e-3, 0.25 / settings.integer("embedding"));
+  suggest_optimizer(settings, "adamw", {.lr = lr, .weight_decay = weight_decay}, {.lr = 0.1});
 }
 
 }  // namespace fg::models

@@ -1,0 +1,124 @@
+#include "training/paired/paired_task.h"
+
+#include <algorithm>
+
+#include "training/text/digest.h"
+
+namespace fg::training {
+namespace {
+
+constexpr int64_t synthetic_pairs = 256;
+
+}  // namespace
+
+Losses PairedSet::trace(const Tensor& indices, const Settings& settings, Phase phase) const {
+  const auto gather = [&](const Inputs& inputs) {
+    return inputs.gather(indices, inputs.longest(), settings, phase);
+  };
+  return loss_({indices, gather(*pairs_->first), gather(*pairs_->second)});
+}
+
+std::vector<Item> PairedSet::items() const {
+  std::vector<Item> items;
+  items.reserve(pairs_->rows.size());
+  for (const Row& row : pairs_->rows) items.push_back({row.first.line, row.first.text, 1});
+  return items;
+}
+
+Splits PairedTask::load(const DataFiles& files, const Settings& settings) {
+  std::vector<std::vector<Row>> parts = split_rows(
+      files, [&](const std::filesystem::path& file) { return first_->rows_of(file, settings); });
+  std::vector<Row> all;
+  for (const std::vector<Row>& part : parts) all.insert(all.end(), part.begin(), part.end());
+  first_->learn(first_column(all), settings);
+  second_->learn(second_column(all), settings);
+
+  Splits splits;
+  splits.train = dataset_of(std::move(parts[0]), settings);
+  splits.val = dataset_of(std::move(parts[1]), settings);
+  if (parts.size() > 2) splits.test = dataset_of(std::move(parts[2]), settings);
+  describe(splits);
+  return splits;
+}
+
+Splits PairedTask::synthesize(int64_t classes, const Settings& settings) {
+  const auto inputs = [&](Source& source) {
+    return source.synthesize(new_name(), synthetic_pairs, classes, settings);
+  };
+  Splits splits;
+  splits.train = dataset_of({new_name(), {}, inputs(*first_), inputs(*second_)});
+  splits.val = dataset_of({new_name(), {}, inputs(*first_), inputs(*second_)});
+  describe(splits);
+  return splits;
+}
+
+std::unique_ptr<Dataset> PairedTask::read(const std::filesystem::path& file,
+                                          const Settings& settings) {
+  return dataset_of(first_->rows_of(file, settings), settings);
+}
+
+Record PairedTask::vocabulary() const {
+  Record forms = first_->form();
+  forms.update(second_->form());
+  return forms;
+}
+
+std::string PairedTask::vocabulary_fingerprint() const {
+  Digest digest;
+  digest.add(to_json(vocabulary()));
+  return digest.hex();
+}
+
+std::vector<std::string> PairedTask::labels() const {
+  std::vector<std::string> symbols = first_->symbols();
+  return symbols.empty() ? second_->symbols() : std::move(symbols);
+}
+
+const std::shared_ptr<const Pairs>& PairedTask::pairs_of(const Dataset& data) {
+  return dynamic_cast<const PairedSet&>(data).pairs();
+}
+
+std::string PairedTask::new_name() const { return fmt::format("data.{}", names_++); }
+
+std::unique_ptr<Dataset> PairedTask::dataset_of(Pairs pairs) const {
+  return std::make_unique<PairedSet>(std::make_shared<Pairs>(std::move(pairs)),
+                                     [this](const PairBatch& batch) { return losses(batch); });
+}
+
+/// The second field is the cheaper to read, so a mistake in it shows at once.
+std::unique_ptr<Dataset> PairedTask::dataset_of(std::vector<Row> rows,
+                                                const Settings& settings) const {
+  Pairs pairs{new_name(), std::move(rows)};
+  pairs.second = second_->read(new_name(), second_column(pairs.rows), settings);
+  pairs.first = first_->read(new_name(), first_column(pairs.rows), settings);
+  return dataset_of(std::move(pairs));
+}
+
+void PairedTask::describe(Splits& splits) const {
+  splits.size = {.classes = std::ssize(second_->symbols()),
+                 .targets = splits.train->targets(),
+                 .items = splits.train->targets(),
+                 .input = first_->shape()};
+  Digest digest;
+  digest.add(vocabulary_fingerprint());
+  for (const Dataset* split : {splits.train.get(), splits.val.get(), splits.test.get()}) {
+    if (split == nullptr) continue;
+    const Pairs& pairs = *pairs_of(*split);
+    for (const Inputs* inputs : {pairs.first.get(), pairs.second.get()}) {
+      digest.add(inputs->fingerprint());
+      splits.size.longest = std::max(splits.size.longest, inputs->longest());
+    }
+  }
+  splits.fingerprint = digest.hex();
+}
+
+void for_each_batch(int64_t count, int64_t batch,
+                    const std::function<void(std::span<const int32_t>, int64_t)>& visit) {
+  std::vector<int32_t> indices(batch);
+  for (int64_t first = 0; first < count; first += batch) {
+    for (int64_t row = 0; row < batch; ++row) indices[row] = std::min(first + row, count - 1);
+    visit(indices, std::min(batch, count - first));
+  }
+}
+
+}  // namespace fg::training

@@ -1,0 +1,89 @@
+// Examples that are two inputs side by side, such as a picture and its label. A task may predict
+// either from the other.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "training/source.h"
+
+namespace fg::training {
+
+struct Pairs {
+  std::string name;
+  std::vector<Row> rows;  // none if the pairs are random
+  std::unique_ptr<Inputs> first, second;
+};
+
+/// A batch of them.
+struct PairBatch {
+  Tensor indices;
+  Input first, second;
+};
+
+/// Each pair is one target.
+class PairedSet : public Dataset {
+ public:
+  /// Gives one loss for each pair.
+  using Loss = std::function<Losses(const PairBatch&)>;
+
+  PairedSet(std::shared_ptr<const Pairs> pairs, Loss loss)
+      : pairs_(std::move(pairs)), loss_(std::move(loss)) {}
+
+  const std::shared_ptr<const Pairs>& pairs() const { return pairs_; }
+
+  std::string name() const override { return pairs_->name; }
+  int64_t targets() const override { return pairs_->first->size(); }
+  int64_t examples(const Settings& /*settings*/, Phase /*phase*/) const override {
+    return targets();
+  }
+  Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const override;
+  std::vector<Item> items() const override;
+
+ private:
+  std::shared_ptr<const Pairs> pairs_;
+  Loss loss_;
+};
+
+/// Reads the first and the second field of each row with a source of its own. Its vocabulary is
+/// their two forms in one record.
+class PairedTask : public Task {
+ public:
+  PairedTask(const InputKind& first, const InputKind& second,
+             const std::optional<Record>& vocabulary)
+      : first_(first.start(vocabulary)), second_(second.start(vocabulary)) {}
+
+  Splits load(const DataFiles& files, const Settings& settings) override;
+  Splits synthesize(int64_t classes, const Settings& settings) override;
+  std::unique_ptr<Dataset> read(const std::filesystem::path& file,
+                                const Settings& settings) override;
+  Record vocabulary() const override;
+  std::string vocabulary_fingerprint() const override;
+  /// Of the first source that has ids.
+  std::vector<std::string> labels() const override;
+
+ protected:
+  virtual Losses losses(const PairBatch& batch) const = 0;
+
+  const Source& first() const { return *first_; }
+  const Source& second() const { return *second_; }
+  /// Of a data set that this task made.
+  static const std::shared_ptr<const Pairs>& pairs_of(const Dataset& data);
+  /// For a data set or for inputs: no two calls give the same.
+  std::string new_name() const;
+
+ private:
+  std::unique_ptr<Dataset> dataset_of(Pairs pairs) const;
+  std::unique_ptr<Dataset> dataset_of(std::vector<Row> rows, const Settings& settings) const;
+  void describe(Splits& splits) const;
+
+  std::unique_ptr<Source> first_, second_;
+  mutable int names_ = 0;
+};
+
+/// Calls `visit` with the i32 indices of each batch of `count` inputs, and with how many of them
+/// are new: the last batch is filled up with its last index.
+void for_each_batch(int64_t count, int64_t batch,
+                    const std::function<void(std::span<const int32_t>, int64_t)>& visit);
+
+}  // namespace fg::training

@@ -59,6 +59,7 @@ Command sweep_command();
 Command eval_command(const Models& models);
 Command sample_command(const Models& models);
 Command predict_command(const Models& models);
+Command nearest_command(const Models& models);
 Command embeddings_command();
 Command report_command(const Models& models);
 Command export_command(const Models& models);

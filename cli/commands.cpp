@@ -19,10 +19,11 @@ int main(int argc, const char* const* argv, const Models& models) {
     // The first rank prints for all of them, and decides the status.
     if (!ranks->is_first()) std::cout.setstate(std::ios::failbit);
     const std::vector<cli::Command> commands = {
-        cli::train_command(),         cli::eval_command(models),   cli::sample_command(models),
-        cli::predict_command(models), cli::lr_find_command(),      cli::sweep_command(),
-        cli::embeddings_command(),    cli::report_command(models), cli::export_command(models),
-        cli::bench_command(),         cli::inspect_command(),      cli::opt_command(),
+        cli::train_command(),         cli::eval_command(models),    cli::sample_command(models),
+        cli::predict_command(models), cli::nearest_command(models), cli::lr_find_command(),
+        cli::sweep_command(),         cli::embeddings_command(),    cli::report_command(models),
+        cli::export_command(models),  cli::bench_command(),         cli::inspect_command(),
+        cli::opt_command(),
     };
     const int status = cli::dispatch(argc, argv, commands, models);
     if (!ranks->is_first()) return 0;

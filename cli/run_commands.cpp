@@ -1,9 +1,11 @@
-// The commands that use a trained run: eval, sample, predict, embeddings, report and export.
+// The commands that use a trained run: eval, sample, predict, nearest, embeddings, report and
+// export.
 #include <iostream>
 
 #include "cli/command.h"
 #include "training/analysis.h"
 #include "training/embeddings.h"
+#include "training/language/nearest.h"
 #include "training/report/report.h"
 #include "training/ship.h"
 
@@ -89,6 +91,19 @@ Command predict_command(const Models& models) {
                         {"INPUT", "A text, a file or a folder of files", Argument::Count::any}},
           .options = join({options, training::trained_options(models)}),
           .run = run_predict};
+}
+
+Command nearest_command(const Models& models) {
+  return {.name = "nearest",
+          .summary = "Find the lines of a file that an encoder takes to be most like a query",
+          .arguments = {trained_run(), {"FILE", "The lines to search"}, {"QUERY", "A text"}},
+          .options = join({{option::size("count", "Lines to list").or_else(10)},
+                           training::trained_options(models)}),
+          .run = [](const Invocation& in) {
+            const List nearest = training::nearest_lines(in.models, in.settings);
+            in.print({{"nearest", nearest}}, format_table(nearest));
+            return 0;
+          }};
 }
 
 Command embeddings_command() {

@@ -1,6 +1,4 @@
 // A decoder-only transformer whose token embedding is also its output layer.
-#include <cmath>
-
 #include "frontend/nn.h"
 #include "frontend/random.h"
 #include "models/defaults.h"
@@ -11,8 +9,6 @@
 
 namespace fg::models {
 namespace {
-
-constexpr double embedding_deviation = 0.02;
 
 /// A table's rows at whole positions, or between its rows at fractional ones.
 Tensor rows_at(const Tensor& table, const Tensor& positions) {
@@ -34,13 +30,13 @@ Tensor gpt_forward(const Sequence& in) {
   // A context longer than the trained one is squeezed into it (Chen et al., 2023).
   const double squeeze = 1.0 * span / settings.integer("context");
   const Tensor positions = squeeze < 1 ? in.positions * squeeze : in.positions;
-  const Init small = init::normal(embedding_deviation);
-  const Tensor table = (model / "wte").weight({in.vocabulary, width}, small);
+  const Tensor table = token_table(model, in.vocabulary, width);
   Tensor x = table[in.ids];
   if (settings.text("positions") == "learned") {
-    x += rows_at((model / "wpe").weight({span, width}, small), positions);
+    x += rows_at((model / "wpe").weight({span, width}, init::normal(embedding_deviation)),
+                 positions);
   } else if (settings.text("positions") == "sinusoidal") {
-    x = x * std::sqrt(1.0 * width) + sinusoidal(positions, width);
+    x = with_sinusoids(x, positions);
   } else {
     block.rotation = positions;
   }
@@ -60,9 +56,8 @@ void suggest_gpt_shape(Settings& settings, const DataSize& data) {
   const int64_t pair = 2 * settings.integer("heads");
   settings.suggest("embedding", ((is_small ? 32 : is_large ? 128 : 64) + pair - 1) / pair * pair);
   settle_heads(settings);
-  if (settings.has("positions") && settings.text("positions") == "rotary" &&
-      settings.integer("embedding") % pair != 0) {
-    fail("--positions rotary needs an even quotient of --embedding and --heads");
+  if (settings.has("positions") && settings.text("positions") == "rotary") {
+    require_rotary_heads(settings);
   }
 }
 

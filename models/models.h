@@ -8,8 +8,10 @@ Model ngram();
 Model bigram();
 Model mlp();
 Model gpt();
+Model encoder();
+Model seq2seq();
 
 /// The models of the `fusegrad` command.
-inline Models all() { return {ngram(), bigram(), mlp(), gpt()}; }
+inline Models all() { return {ngram(), bigram(), mlp(), gpt(), encoder(), seq2seq()}; }
 
 }  // namespace fg::models

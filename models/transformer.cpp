@@ -31,6 +31,20 @@ void settle_heads(Settings& settings) {
   if (heads % shared != 0) fail("--kv-heads {} does not divide --heads {}", shared, heads);
 }
 
+void require_rotary_heads(const Settings& settings) {
+  if (settings.integer("embedding") % (2 * settings.integer("heads")) == 0) return;
+  fail("rotary positions need an even quotient of --embedding and --heads");
+}
+
+Tensor token_table(const Module& module, int64_t vocabulary, int64_t width) {
+  return (module / "wte").weight({vocabulary, width}, init::normal(embedding_deviation));
+}
+
+Tensor with_sinusoids(const Tensor& x, const Tensor& positions) {
+  const int64_t width = x.size(-1);
+  return x * std::sqrt(1.0 * width) + sinusoidal(positions, width);
+}
+
 Tensor padding_mask(const Tensor& present) {
   return present.defined() ? present.unsqueeze(1).unsqueeze(1) : Tensor();
 }

@@ -8,10 +8,20 @@
 
 namespace fg::models {
 
+inline constexpr double embedding_deviation = 0.02;
+
 /// --embedding, --layers, --heads, --kv-heads and --dropout.
 Options transformer_options();
 /// Gives every head its own keys unless told otherwise, and refuses heads that do not divide.
 void settle_heads(Settings& settings);
+
+/// Refuses heads whose features rotary positions cannot pair up.
+void require_rotary_heads(const Settings& settings);
+
+/// The table "wte". It starts small, so that it can also be the output layer.
+Tensor token_table(const Module& module, int64_t vocabulary, int64_t width);
+/// Scales such vectors of [batch, time, width] up to the size of the sinusoids, and adds those.
+Tensor with_sinusoids(const Tensor& x, const Tensor& positions);
 
 /// A mask that hides the keys which are not `present`, a bool [batch, keys] that may be undefined.
 Tensor padding_mask(const Tensor& present);

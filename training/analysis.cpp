@@ -9,12 +9,12 @@
 namespace fg::training {
 namespace {
 
-std::vector<float> losses_on(const Trained& trained, Network& network, const Dataset& data) {
+Evaluation evaluation_on(const Trained& trained, Network& network, const Dataset& data) {
   require_same("runs", trained.weights->note("step"));
   require_same("data", std::to_string(data.targets()));
   Evaluation evaluation = trained.task->evaluate(network, data, all_targets);
   require_same("data", network, {Role::data});  // which it holds only now
-  return std::move(evaluation.losses);
+  return evaluation;
 }
 
 /// The losses of a weighted mean of two models' probabilities. A model with a longer context may
@@ -78,15 +78,17 @@ Record score(const Models& models, const Settings& settings) {
   }
 
   Network network = trained.network();
-  std::vector<float> losses = losses_on(trained, network, *data);
+  Evaluation evaluation = evaluation_on(trained, network, *data);
   if (other) {
     const auto same_data = other->task->read(settings.text("DATA"), other->settings);
     network = other->network();
-    losses = mix_losses(losses, losses_on(*other, network, *same_data), settings.real("mix-share"));
+    evaluation = trained.task->summarize(
+        mix_losses(evaluation.losses, evaluation_on(*other, network, *same_data).losses,
+                   settings.real("mix-share")));
+  } else {
+    evaluation.measures.update(trained.task->measure(network, *data));
   }
-  const Evaluation evaluation = trained.task->summarize(std::move(losses));
   Record report = evaluation.measures;
-  if (!other) report.update(trained.task->measure(network, *data));
   report.set("tokens", evaluation.losses.size());
   if (!items.empty()) report.set("items", score_items(items, evaluation.losses));
   return report;

@@ -34,6 +34,10 @@ Checkpoint::Place Checkpoint::place_of(const std::string& name) const {
   return locate_ ? locate_(name, *file_) : Place{name};
 }
 
+bool Checkpoint::provides(const std::string& name) const {
+  return !name.starts_with(open_layer_ + ".") || file_->entries().contains(name);
+}
+
 void Checkpoint::read(const std::string& name, const Array& array) const {
   const Place place = place_of(name);
   if (array.dtype() != f32) return file_->read(place.name, array.type(), array.bytes().data());

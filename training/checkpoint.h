@@ -27,6 +27,10 @@ class Checkpoint {
   /// One entry of the metadata, or nothing.
   std::string note(const std::string& key) const;
 
+  /// Lets the file lack the tensors of this layer, which then start as they would without it.
+  void leave_open(std::string layer) { open_layer_ = std::move(layer); }
+  bool provides(const std::string& name) const;
+
   /// Fails, with the tensor's name, if it is missing, has another shape or is not finite.
   void read(const std::string& name, const Array& array) const;
   /// The type that the file gives one of our own tensors.
@@ -37,6 +41,7 @@ class Checkpoint {
 
   std::shared_ptr<SafetensorsFile> file_;
   Locate locate_;
+  std::string open_layer_;
 };
 
 }  // namespace fg::training

@@ -7,6 +7,7 @@
 #include "frontend/optimize.h"
 #include "frontend/random.h"
 #include "training/blame.h"
+#include "training/buckets.h"
 
 namespace fg::training {
 namespace {
@@ -62,13 +63,22 @@ void keep_average(const Tensor& loss, const Settings& settings) {
   graph.update(average, average + (loss - average) * maximum(1 / (graph.step() + 1), least));
 }
 
+/// Has a program for each bucket of the data, all over one set of weights.
 class GradientDescent : public Learner {
  public:
   GradientDescent(Network& network, const Dataset& data)
-      : network_(network),
-        data_(data),
-        parts_(network.settings().integer("accumulate")),
-        program_(compile(trace_descent(network, data), split_options(network.settings()))) {}
+      : network_(network), data_(data), parts_(network.settings().integer("accumulate")) {
+    // Tracing sets the rates, so all of it is done now. Compiling can wait.
+    const auto add = [&](const Dataset& bucket) {
+      graphs_.push_back(trace_descent(network, bucket));
+      sizes_.push_back(bucket.examples(network.settings(), Phase::training));
+    };
+    if (!network.settings().flag("in-order")) {
+      for (const auto& bucket : data.buckets()) add(*bucket);
+    }
+    if (graphs_.empty()) add(data);
+    choose_program();
+  }
 
   int64_t steps() const override { return network_.settings().integer("steps"); }
 
@@ -77,11 +87,11 @@ class GradientDescent : public Learner {
     return settings.integer("batch") * data_.targets() / data_.examples(settings, Phase::scoring);
   }
 
-  int64_t exchanged_bytes() const override { return program_.exchanged_bytes() * parts_; }
+  int64_t exchanged_bytes() const override { return program_->exchanged_bytes() * parts_; }
 
   void resume(const Checkpoint& checkpoint) override {
     // What a step does not update is a setting, and may have been changed since.
-    const ir::Graph& graph = program_.graph();
+    const ir::Graph& graph = program_->graph();
     for (const ir::Update& update : graph.updates) {
       const std::string& name = graph[update.state].text;
       if (network_.weights().role(name) != Role::optimizer) continue;
@@ -89,28 +99,47 @@ class GradientDescent : public Learner {
     }
   }
 
-  void advance(int64_t steps) override { program_.run(steps * parts_); }
+  void advance(int64_t steps) override {
+    const int64_t at_once = graphs_.size() == 1 ? steps : 1;
+    for (; steps > 0; steps -= at_once) choose_program().run(at_once * parts_);
+  }
 
   Record metrics() const override {
     return {{"loss", double{network_.weights()[average_loss].item()}},
-            {"lr", double{program_.results()["lr"].item()}}};
+            {"lr", double{program_->results()["lr"].item()}}};
   }
 
   std::optional<std::string> advance_or_blame() override {
-    if (!blame_) blame_.emplace(program_);
+    Program& program = choose_program();
+    Blame& blame = blames_.try_emplace(&program, program).first->second;
     for (int64_t part = 0; part < parts_; ++part) {
-      if (std::optional<std::string> op = blame_->find_origin()) return op;
-      program_.run(1);
+      if (std::optional<std::string> op = blame.find_origin()) return op;
+      program.run(1);
     }
     return std::nullopt;
   }
 
  private:
+  /// The one for the next step.
+  Program& choose_program() {
+    const Settings& settings = network_.settings();
+    const int64_t step = network_.weights()[setting::step].item<int64_t>() / parts_;
+    const size_t bucket = bucket_of_step(sizes_, settings.integer("seed"), step);
+    if (!programs_.contains(bucket)) {
+      programs_.emplace(bucket, compile(graphs_[bucket], split_options(settings)));
+    }
+    program_ = &programs_.at(bucket);
+    return *program_;
+  }
+
   Network& network_;
   const Dataset& data_;
   int64_t parts_;
-  Program program_;
-  std::optional<Blame> blame_;
+  std::vector<Outputs> graphs_;
+  std::vector<int64_t> sizes_;
+  std::map<size_t, Program> programs_;
+  Program* program_ = nullptr;  // of the last step
+  std::map<const Program*, Blame> blames_;
 };
 
 }  // namespace
@@ -142,6 +171,12 @@ Options descent_options() {
       text("from", "Fine-tune this run or Hugging Face folder"),
       text("weights", "Start from this safetensors file"),
   };
+}
+
+Option smoothing_option() {
+  return option::fraction("label-smoothing", "The share of each target that goes to all classes")
+      .or_else(0.0)
+      .adjustable();
 }
 
 Outputs descend(const Losses& losses, const Settings& settings) {

@@ -8,6 +8,8 @@
 namespace fg::training {
 
 Options descent_options();
+/// --label-smoothing, for the objectives that heed it.
+Option smoothing_option();
 
 /// A trained model's settings, for going on at its highest rate with no schedule.
 Settings steady_descent(const Trained& trained);

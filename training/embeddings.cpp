@@ -30,6 +30,29 @@ std::string as_one_word(const std::string& label) {
 
 }  // namespace
 
+std::vector<std::pair<double, int64_t>> nearest_rows(const Array& table,
+                                                     const std::vector<SignedRow>& terms,
+                                                     int64_t count) {
+  const int64_t width = table.shape()[1];
+  const auto row = [&](int64_t id) { return table.span().subspan(id * width, width); };
+  std::vector<float> query(width);
+  for (const SignedRow& term : terms) {
+    const std::span<const float> vector = row(term.row);
+    const double scale = term.sign / vector_length(vector);
+    for (int64_t i = 0; i < width; ++i) query[i] += scale * vector[i];
+  }
+  std::vector<std::pair<double, int64_t>> ranked;
+  const double query_length = vector_length(query);
+  for (int64_t id = 0; id < table.shape()[0]; ++id) {
+    if (std::ranges::count(terms, id, &SignedRow::row) > 0) continue;
+    ranked.emplace_back(dot_product(query, row(id)) / (query_length * vector_length(row(id))), id);
+  }
+  count = std::min(count, std::ssize(ranked));
+  std::ranges::partial_sort(ranked, ranked.begin() + count, std::greater());
+  ranked.resize(count);
+  return ranked;
+}
+
 Embeddings::Embeddings(const Trained& trained) : labels_(trained.task->labels()) {
   const std::string& name = trained.model->embedding;
   if (name.empty()) fail("{} has no embeddings", trained.model->name);
@@ -42,33 +65,23 @@ Embeddings::Embeddings(const Trained& trained) : labels_(trained.task->labels())
 }
 
 List Embeddings::neighbours(const std::string& label, int64_t count) const {
-  return nearest({{label, 1}}, count);
+  return nearest({{id_of(label), 1}}, count);
 }
 
 List Embeddings::analogy(const std::string& a, const std::string& b, const std::string& c,
                          int64_t count) const {
-  return nearest({{a, -1}, {b, 1}, {c, 1}}, count);
+  return nearest({{id_of(a), -1}, {id_of(b), 1}, {id_of(c), 1}}, count);
 }
 
-List Embeddings::nearest(const std::vector<Term>& terms, int64_t count) const {
-  std::vector<float> query(width_);
-  for (const Term& term : terms) {
-    const auto label = std::ranges::find(labels_, term.label);
-    if (label == labels_.end()) fail("'{}' is not in the vocabulary", term.label);
-    const std::span<const float> vector = row(label - labels_.begin());
-    const double scale = term.sign / vector_length(vector);
-    for (int64_t i = 0; i < width_; ++i) query[i] += scale * vector[i];
-  }
-  std::vector<std::pair<double, int64_t>> ranked;
-  const double query_length = vector_length(query);
-  for (int64_t id = 0; id < std::ssize(labels_); ++id) {
-    if (std::ranges::count(terms, labels_[id], &Term::label) > 0) continue;
-    ranked.emplace_back(dot_product(query, row(id)) / (query_length * vector_length(row(id))), id);
-  }
-  const std::span best = std::span(ranked).first(std::min(count, std::ssize(ranked)));
-  std::ranges::partial_sort(ranked, ranked.begin() + best.size(), std::greater());
+int64_t Embeddings::id_of(const std::string& label) const {
+  const auto found = std::ranges::find(labels_, label);
+  if (found == labels_.end()) fail("'{}' is not in the vocabulary", label);
+  return found - labels_.begin();
+}
+
+List Embeddings::nearest(const std::vector<SignedRow>& terms, int64_t count) const {
   List rows;
-  for (const auto& [similarity, id] : best) {
+  for (const auto& [similarity, id] : nearest_rows(table_, terms, count)) {
     rows.emplace_back(Record{{"similarity", similarity}, {"token", labels_[id]}});
   }
   return rows;

@@ -8,6 +8,18 @@
 
 namespace fg::training {
 
+/// A row of a table, to be added or subtracted.
+struct SignedRow {
+  int64_t row;
+  double sign;
+};
+
+/// The `count` other rows that are nearest by cosine to the sum of the terms, each made of length
+/// 1: their similarities and numbers, the nearest first.
+std::vector<std::pair<double, int64_t>> nearest_rows(const Array& table,
+                                                     const std::vector<SignedRow>& terms,
+                                                     int64_t count);
+
 /// A trained model's vector for each of its classes, compared by cosine similarity.
 class Embeddings {
  public:
@@ -28,12 +40,8 @@ class Embeddings {
   void write_word2vec(const std::filesystem::path& file) const;
 
  private:
-  struct Term {
-    std::string label;
-    double sign;
-  };
-
-  List nearest(const std::vector<Term>& terms, int64_t count) const;
+  int64_t id_of(const std::string& label) const;
+  List nearest(const std::vector<SignedRow>& terms, int64_t count) const;
 
   std::vector<std::string> labels_;
   Array table_;

@@ -13,6 +13,9 @@
 
 namespace fg {
 
+class Tensor;
+struct Input;
+
 namespace training {
 class Task;
 }
@@ -35,6 +38,10 @@ struct Objective {
   /// A new task, with the vocabulary of an earlier one if that is given.
   std::function<std::unique_ptr<training::Task>(const std::optional<Record>& vocabulary)> start;
   Options predict_options;
+  /// Stands in for `start` in training, if the task depends on "DATA". It may add to the settings.
+  std::function<std::unique_ptr<training::Task>(const std::optional<Record>& vocabulary,
+                                                Settings& settings)>
+      choose;
 };
 
 /// A trained model in another tool's folder.
@@ -57,6 +64,10 @@ struct Model {
   std::string embedding;
   /// Reads a folder that is not a run, if it recognizes what is there.
   std::function<std::optional<Import>(const std::filesystem::path& folder)> import;
+  /// The layer that starts anew in fine-tuning if the other run lacks it, if there is one.
+  std::string head;
+  /// Maps texts to vectors of [batch, width] that are near when the texts are alike, if it can.
+  std::function<Tensor(const Input& texts)> represent;
 };
 
 using Models = std::vector<Model>;

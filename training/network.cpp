@@ -77,7 +77,8 @@ Outputs Network::trace(const Tracer& tracer) {
                                                                uint64_t key) {
     if (std::ranges::count(model_roles, role) == 0) return own(array, key);
     const Init init = all_normal && role == Role::parameter ? init::normal() : own;
-    fills->emplace_back([=] { start ? start->read(name, array) : init(array, key); });
+    const bool is_stored = start && start->provides(name);
+    fills->emplace_back([=] { is_stored ? start->read(name, array) : init(array, key); });
   });
   Outputs outputs = tracer(Graph(weights_));
   weights_.initialize_with({});

@@ -38,14 +38,16 @@ Recipe::Recipe(const Model& model, const Settings& given, const std::optional<Re
     : model(model) {
   if (given.has("from") && given.has("weights")) fail("give --from or --weights, not both");
   Settings chosen = given;
+  std::optional<Record> known = vocabulary;
   if (given.has("from") && !vocabulary) {
-    Trained origin(given.text("from"), {model}, given);
+    const Trained origin(given.text("from"), {model}, given);
     chosen.update(origin.settings);
-    task = std::move(origin.task);
+    known = origin.task->vocabulary();
     start = origin.weights;
-  } else {
-    task = model.objective.start(vocabulary);
+    start->leave_open(model.head);
   }
+  const Objective& objective = model.objective;
+  task = objective.choose ? objective.choose(known, chosen) : objective.start(known);
 
   const Options options = options_of(model);
   data = load_splits(*task, given, resolve(options, chosen));
@@ -69,7 +71,9 @@ Outputs training_step(const Model& model, const Settings& given) {
   const Recipe recipe(model, given);
   if (!recipe.settings.has("optimizer")) fail("{} is not trained by gradient descent", model.name);
   Network network = recipe.network();
-  return trace_descent(network, *recipe.data.train);
+  const Buckets buckets = recipe.data.train->buckets();
+  return trace_descent(network,
+                       buckets.empty() ? *recipe.data.train : *buckets[buckets.size() / 2]);
 }
 
 }  // namespace fg::training

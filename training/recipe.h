@@ -29,7 +29,8 @@ struct Recipe {
   std::optional<Checkpoint> start;
 };
 
-/// The graph that `train` would compile for the same `given`, on weights of its own.
+/// The graph that `train` would compile for the same `given`, on weights of its own. Of several
+/// buckets it is the middle one's.
 Outputs training_step(const Model& model, const Settings& given);
 
 }  // namespace fg::training

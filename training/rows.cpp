@@ -50,6 +50,27 @@ Option encoding_option() {
   return option::text("encoding", "Of files with no byte-order mark").or_else("UTF-8");
 }
 
+bool is_stray(const std::filesystem::path& path) {
+  const std::string name = path.filename().string();
+  return name.starts_with('.') || name == "__MACOSX";
+}
+
+std::vector<Entry> files_below(const std::filesystem::path& folder,
+                               const std::vector<std::string>& endings) {
+  std::vector<Entry> files;
+  for (std::filesystem::recursive_directory_iterator at(folder), end; at != end; ++at) {
+    std::string ending = at->path().extension();
+    for (char& letter : ending) letter = std::tolower(static_cast<unsigned char>(letter));
+    if (is_stray(*at)) {
+      at.disable_recursion_pending();
+    } else if (std::ranges::count(endings, ending) > 0 && !at->is_directory()) {
+      files.push_back({at->path().string()});
+    }
+  }
+  std::ranges::sort(files, {}, &Entry::text);
+  return files;
+}
+
 std::vector<Entry> read_lines(const std::filesystem::path& file, const std::string& encoding) {
   std::vector<Entry> lines;
   for_each_item(decode_text(read_bytes(file), encoding, file.string()),
@@ -60,9 +81,11 @@ std::vector<Entry> read_lines(const std::filesystem::path& file, const std::stri
   return lines;
 }
 
-std::vector<Row> read_rows(const std::filesystem::path& file, const std::string& encoding) {
+bool has_fields(const Entry& line) { return line.text.find('\t') != std::string::npos; }
+
+std::vector<Row> rows_in(const std::vector<Entry>& lines) {
   std::vector<Row> rows;
-  std::ranges::transform(read_lines(file, encoding), std::back_inserter(rows), row_of);
+  std::ranges::transform(lines, std::back_inserter(rows), row_of);
   // The first field may name a file, whose name must keep its bytes.
   for (Row& row : rows) row.second = normalize(std::move(row.second), TokenKind::character);
   return rows;

@@ -28,10 +28,18 @@ struct Row {
 /// --encoding, for the objectives that read any text file.
 Option encoding_option();
 
+/// Whether this is what file managers and archivers leave behind, such as "._cat.png".
+bool is_stray(const std::filesystem::path& path);
+/// The files at any depth that have one of the lower-case `endings`, in order and without strays.
+std::vector<Entry> files_below(const std::filesystem::path& folder,
+                               const std::vector<std::string>& endings);
+
 /// The lines that are not blank, without their outer spaces. Fails if there are none.
 std::vector<Entry> read_lines(const std::filesystem::path& file, const std::string& encoding);
-/// The same for lines of two fields. Fails, with the file and the line, on any other.
-std::vector<Row> read_rows(const std::filesystem::path& file, const std::string& encoding);
+/// Whether a line has a tab.
+bool has_fields(const Entry& line);
+/// Fails, with the file and the line, on one that is not two fields.
+std::vector<Row> rows_in(const std::vector<Entry>& lines);
 
 std::vector<Entry> first_column(const std::vector<Row>& rows);
 std::vector<Entry> second_column(const std::vector<Row>& rows);

@@ -21,10 +21,14 @@ std::vector<Entry> Source::entries_of_all(const List& arguments, const Settings&
 
 std::vector<Row> Source::rows_of(const std::filesystem::path& file,
                                  const Settings& settings) const {
-  std::vector<Row> rows = read_rows(file, settings.text("encoding"));
+  std::vector<Row> rows = rows_in(read_lines(file, settings.text("encoding")));
   if (!names_files()) return rows;
   for (Row& row : rows) row.first.text = (file.parent_path() / row.first.text).string();
   return rows;
+}
+
+Record prediction(const Entry& input, const std::string& output, double probability) {
+  return {{"input", input.text}, {"output", output}, {"probability", probability}};
 }
 
 }  // namespace fg::training

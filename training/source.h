@@ -76,6 +76,9 @@ class Source {
   std::vector<Entry> entries_of_all(const List& arguments, const Settings& settings) const;
 };
 
+/// What `predict` says of one input.
+Record prediction(const Entry& input, const std::string& output, double probability);
+
 }  // namespace training
 
 /// A kind of input, for an objective that takes any.

@@ -15,7 +15,9 @@ constexpr int64_t scored_at_once = 1024;
 Outputs trace_scoring(const Graph& graph, const Dataset& data, const Settings& settings,
                       int64_t batch) {
   const Losses losses = data.trace(graph.input("indices", i32, {batch}), settings, Phase::scoring);
-  return {{"losses", losses.each}, {"counted", losses.counted_mask()}};
+  Outputs outputs = {{"losses", losses.each}, {"counted", losses.counted_mask()}};
+  if (losses.correct.defined()) outputs.push_back({"correct", losses.correct});
+  return outputs;
 }
 
 }  // namespace
@@ -40,13 +42,16 @@ Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) 
   const auto tracer = [&](int64_t batch) {
     return [&, batch](const Graph& graph) { return trace_scoring(graph, data, settings, batch); };
   };
-  const int64_t width = network.trace(tracer(1)).front().tensor.numel();
+  const Outputs one = network.trace(tracer(1));
+  const int64_t width = one.front().tensor.numel();
+  const bool has_accuracy = one.back().name == "correct";
   const CompileOptions options = split_options(settings);
   const int64_t sharers = options.parallel == Parallel::data ? runtime::world()->count() : 1;
   const int64_t batch = std::min(std::max<int64_t>(scored_at_once / width, 1) * sharers, examples);
   Program& program = network.program("score " + data.name(), tracer(batch), options);
 
   std::vector<float> losses;
+  double correct = 0;
   std::vector<int32_t> indices(batch);
   for (int64_t first = 0; first < chosen; first += batch) {
     const int64_t rows = std::min(batch, chosen - first);
@@ -55,10 +60,14 @@ Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) 
     const std::span<const float> each = results["losses"].span();
     const std::span<const uint8_t> counted = results["counted"].span<uint8_t>();
     for (int64_t i = 0; i < rows * width; ++i) {
-      if (counted[i] != 0) losses.push_back(each[i]);
+      if (counted[i] == 0) continue;
+      losses.push_back(each[i]);
+      if (has_accuracy) correct += results["correct"].span<uint8_t>()[i];
     }
   }
-  return summarize(std::move(losses));
+  Evaluation evaluation = summarize(std::move(losses));
+  if (has_accuracy) evaluation.measures.set("accuracy", correct / evaluation.losses.size());
+  return evaluation;
 }
 
 List Task::sample(Network& /*network*/, const Settings& /*settings*/,

@@ -27,6 +27,7 @@ struct Losses {
   Tensor each;     // one for each target, with the examples along axis 0
   Tensor counted;  // true where a target is not padding; undefined if none is
   Tensor penalty;  // a scalar that only training adds; may be undefined
+  Tensor correct;  // true where a target was the likeliest class; may be undefined
 
   /// `counted`, always defined and in the shape of `each`.
   Tensor counted_mask() const;
@@ -121,7 +122,7 @@ class Task {
   virtual Evaluation evaluate(Network& network, const Dataset& data, int64_t limit) const;
   /// The measures that follow from the losses alone.
   virtual Evaluation summarize(std::vector<float> losses) const;
-  /// The measures that need the model's answers, such as an accuracy. By default there are none.
+  /// The measures that need the model's answers, such as BLEU. By default there are none.
   virtual Record measure(Network& /*network*/, const Dataset& /*data*/) const { return {}; }
   /// `settings` hold the objective's sample options. By default there are no samples.
   virtual List sample(Network& network, const Settings& settings, const Stream& stream) const;

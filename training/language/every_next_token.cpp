@@ -4,6 +4,7 @@
 
 #include "frontend/ops.h"
 #include "training/language/language_task.h"
+#include "training/language/sequences.h"
 
 namespace fg::training {
 namespace {
@@ -12,31 +13,6 @@ struct SequenceModel {
   std::function<Prediction(const Sequence&)> forward;
   TokenLoss loss;
 };
-
-/// A sequence from its start, with nothing to remember.
-Sequence whole_sequence(const Tokens& tokens) {
-  const Tensor positions = tokens.graph().arange(tokens.ids.size(1));
-  return {tokens, positions, positions, [](const std::string&, const Tensor& x) { return x; },
-          [](const Tensor& x) { return x; }};
-}
-
-/// Tokens from the position `start` on, after others that caches of this capacity hold.
-Sequence cached_sequence(const Tokens& tokens, const Tensor& start, int64_t capacity) {
-  const Graph graph = tokens.graph();
-  const Tensor positions = start + graph.arange(tokens.ids.size(1));
-  // Time is a cache's first axis, so that a token's entries are one row.
-  const auto remember = [=](const std::string& name, const Tensor& x) {
-    const Tensor rows = x.transpose(0, 1);
-    Shape shape = rows.shape();
-    shape[0] = capacity;
-    const Tensor cache = graph.state(fmt::format("cache.{}x{}.{}", x.size(0), capacity, name),
-                                     x.dtype(), shape, init::zeros(), Role::data);
-    const Tensor filled = index_copy(cache, 0, positions, rows);
-    graph.update(cache, filled);
-    return filled.transpose(0, 1);
-  };
-  return {tokens, positions, graph.arange(capacity), remember, [](const Tensor& x) { return x; }};
-}
 
 /// An example is an item, or else a window: at any token in training, and side by side in scoring.
 class SequenceSet : public TokenSet {

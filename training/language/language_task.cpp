@@ -20,13 +20,6 @@ std::vector<std::string> strings_of(const List& list) {
   return strings;
 }
 
-Vocabulary vocabulary_of(const Record& record) {
-  const std::optional<Format> format = format_named(record.text("format"));
-  const std::optional<TokenKind> kind = token_kind_named(record.text("kind"));
-  if (!format || !kind) fail("the vocabulary names an unknown format or kind of token");
-  return {*format, *kind, strings_of(record.list("tokens")), strings_of(record.list("merges"))};
-}
-
 Corpus random_corpus(int64_t size, int64_t classes) {
   Corpus corpus{.source = "random text", .memory = runtime::Memory(size * sizeof(int32_t))};
   const std::span tokens(reinterpret_cast<int32_t*>(corpus.memory.data()), size);
@@ -48,6 +41,19 @@ Record to_record(const Vocabulary& vocabulary) {
           {"merges", List(vocabulary.merges.begin(), vocabulary.merges.end())}};
 }
 
+Vocabulary vocabulary_of(const Record& record) {
+  const std::optional<Format> format = format_named(record.text("format"));
+  const std::optional<TokenKind> kind = token_kind_named(record.text("kind"));
+  if (!format || !kind) fail("the vocabulary names an unknown format or kind of token");
+  return {*format, *kind, strings_of(record.list("tokens")), strings_of(record.list("merges"))};
+}
+
+Vocabulary numbered_words(int64_t count, Format format) {
+  Vocabulary vocabulary{.format = format, .kind = TokenKind::word};
+  for (int64_t id = 0; id < count; ++id) vocabulary.tokens.push_back(std::to_string(id));
+  return vocabulary;
+}
+
 Objective language_objective(decltype(Objective::start) start) {
   using namespace option;
   const Options data = {
@@ -58,12 +64,12 @@ Objective language_objective(decltype(Objective::start) start) {
   return {data, {encoding_option()}, descent_options(), generation_options(), std::move(start)};
 }
 
-LanguageTask::LanguageTask(const std::optional<Record>& vocabulary) {
+TextTask::TextTask(const std::optional<Record>& vocabulary) {
   if (vocabulary) tokenizer_ = make_tokenizer(vocabulary_of(*vocabulary));
 }
 
 /// Only BPE has the same tokens in both formats.
-void LanguageTask::adopt_format(const Settings& settings) {
+void TextTask::adopt_format(const Settings& settings) {
   const Format format = *format_named(settings.text("format"));
   if (!tokenizer_ || format == tokenizer_->vocabulary().format) return;
   Vocabulary vocabulary = tokenizer_->vocabulary();
@@ -74,11 +80,11 @@ void LanguageTask::adopt_format(const Settings& settings) {
   tokenizer_ = make_tokenizer(std::move(vocabulary));
 }
 
-std::unique_ptr<Dataset> LanguageTask::numbered_dataset(Corpus corpus) {
+std::unique_ptr<Dataset> TextTask::numbered_dataset(Corpus corpus) {
   return dataset({fmt::format("data.{}", datasets_++), std::move(corpus), tokenizer_});
 }
 
-Splits LanguageTask::splits_of(TextData data) {
+Splits TextTask::splits_of(TextData data) {
   tokenizer_ = data.tokenizer;
   Splits splits{.fingerprint = fingerprint(data)};
   splits.size = {.classes = vocabulary_size(),
@@ -92,7 +98,7 @@ Splits LanguageTask::splits_of(TextData data) {
   return splits;
 }
 
-Splits LanguageTask::load(const DataFiles& files, const Settings& settings) {
+Splits TextTask::load(const DataFiles& files, const Settings& settings) {
   adopt_format(settings);
   const TextOptions options = {.train = files.train,
                                .val = files.val,
@@ -107,36 +113,32 @@ Splits LanguageTask::load(const DataFiles& files, const Settings& settings) {
   return splits_of(load_text(options, tokenizer_));
 }
 
-Splits LanguageTask::synthesize(int64_t classes, const Settings& settings) {
-  if (!tokenizer_) {
-    Vocabulary vocabulary{.format = Format::text, .kind = TokenKind::word};
-    for (int64_t id = 0; id < classes; ++id) vocabulary.tokens.push_back(std::to_string(id));
-    tokenizer_ = make_tokenizer(std::move(vocabulary));
-  }
+Splits TextTask::synthesize(int64_t classes, const Settings& settings) {
+  if (!tokenizer_) tokenizer_ = make_tokenizer(numbered_words(classes, Format::text));
   const Corpus corpus = random_corpus(synthetic_tokens + context_of(settings), vocabulary_size());
   return splits_of({tokenizer_, corpus, corpus});
 }
 
-std::unique_ptr<Dataset> LanguageTask::read(const std::filesystem::path& file,
-                                            const Settings& settings) {
+std::unique_ptr<Dataset> TextTask::read(const std::filesystem::path& file,
+                                        const Settings& settings) {
   adopt_format(settings);
   return numbered_dataset(load_corpus(file, *tokenizer_, settings.text("encoding")));
 }
 
-Record LanguageTask::vocabulary() const { return to_record(tokenizer_->vocabulary()); }
+Record TextTask::vocabulary() const { return to_record(tokenizer_->vocabulary()); }
 
-std::string LanguageTask::vocabulary_fingerprint() const {
+std::string TextTask::vocabulary_fingerprint() const {
   return fingerprint(tokenizer_->vocabulary());
 }
 
-Evaluation LanguageTask::summarize(std::vector<float> losses) const {
+Evaluation TextTask::summarize(std::vector<float> losses) const {
   Evaluation evaluation = Task::summarize(std::move(losses));
   evaluation.measures.set("perplexity", std::exp(evaluation.measures.real("loss")));
   return evaluation;
 }
 
 List LanguageTask::sample(Network& network, const Settings& settings, const Stream& stream) const {
-  return generate(*tokenizer_, settings, stream,
+  return generate(*tokenizer(), settings, stream,
                   [&](const Workload& work) { return predictor(network, work); });
 }
 

@@ -87,9 +87,10 @@ class TokenSet : public Dataset {
   std::shared_ptr<const Tokenizer> tokenizer_;
 };
 
-class LanguageTask : public Task {
+/// Reads files as corpora of tokens.
+class TextTask : public Task {
  public:
-  explicit LanguageTask(const std::optional<Record>& vocabulary);
+  explicit TextTask(const std::optional<Record>& vocabulary);
 
   Splits load(const DataFiles& files, const Settings& settings) override;
   Splits synthesize(int64_t classes, const Settings& settings) override;
@@ -100,9 +101,6 @@ class LanguageTask : public Task {
   std::vector<std::string> labels() const override { return tokenizer_->vocabulary().tokens; }
   /// Adds the perplexity.
   Evaluation summarize(std::vector<float> losses) const override;
-  List sample(Network& network, const Settings& settings, const Stream& stream) const override;
-
-  virtual std::unique_ptr<Predictor> predictor(Network& network, const Workload& work) const = 0;
 
  protected:
   virtual std::unique_ptr<Dataset> dataset(NamedCorpus text) const = 0;
@@ -116,6 +114,15 @@ class LanguageTask : public Task {
 
   std::shared_ptr<const Tokenizer> tokenizer_;
   int datasets_ = 0;
+};
+
+/// Predicts the next token, and so can sample.
+class LanguageTask : public TextTask {
+ public:
+  using TextTask::TextTask;
+
+  List sample(Network& network, const Settings& settings, const Stream& stream) const override;
+  virtual std::unique_ptr<Predictor> predictor(Network& network, const Workload& work) const = 0;
 };
 
 /// A model that is a graph, and so can be exported.
@@ -138,5 +145,8 @@ class TracedTask : public LanguageTask {
 Objective language_objective(decltype(Objective::start) start);
 
 Record to_record(const Vocabulary& vocabulary);
+Vocabulary vocabulary_of(const Record& record);
+/// The words "0", "1" and so on, for random data.
+Vocabulary numbered_words(int64_t count, Format format);
 
 }  // namespace fg::training

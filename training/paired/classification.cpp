@@ -27,24 +27,13 @@ class ClassificationTask : public PairedTask {
     return splits;
   }
 
-  Record measure(Network& network, const Dataset& data) const override {
-    const Pairs& pairs = *pairs_of(data);
-    const std::vector<Answer> answers = classify(network, *pairs.first);
-    int64_t right = 0;
-    for (size_t i = 0; i < pairs.rows.size(); ++i)
-      right += answers[i].label == pairs.rows[i].second;
-    return {{"accuracy", 1.0 * right / answers.size()}};
-  }
-
   List predict(Network& network, const List& arguments, const Settings&) const override {
     const std::vector<Entry> entries = first().entries_of_all(arguments, network.settings());
     const std::vector<Answer> answers =
         classify(network, *first().read(new_name(), entries, network.settings()));
     List records;
     for (size_t i = 0; i < entries.size(); ++i) {
-      records.emplace_back(Record{{"input", entries[i].text},
-                                  {"output", answers[i].label},
-                                  {"probability", answers[i].probability}});
+      records.emplace_back(prediction(entries[i], answers[i].label, answers[i].probability));
     }
     return records;
   }
@@ -58,8 +47,10 @@ class ClassificationTask : public PairedTask {
   Losses losses(const PairBatch& batch) const override {
     const Input& input = batch.first;
     const double smoothing = input.training ? input.settings.real("label-smoothing") : 0;
-    return {cross_entropy(classifier_(input, batch.second.vocabulary), batch.second.values,
-                          {.label_smoothing = smoothing, .reduction = Reduction::none})};
+    const Tensor logits = classifier_(input, batch.second.vocabulary), right = batch.second.values;
+    return {.each = cross_entropy(logits, right,
+                                  {.label_smoothing = smoothing, .reduction = Reduction::none}),
+            .correct = argmax(logits) == right};
   }
 
   std::vector<Answer> classify(Network& network, const Inputs& inputs) const {
@@ -91,12 +82,9 @@ class ClassificationTask : public PairedTask {
 namespace fg {
 
 Objective classification(InputKind kind, Classifier classifier) {
-  const Option smoothing =
-      option::fraction("label-smoothing", "The share of each target that goes to all classes");
   return {.data_options = kind.options,
           .file_options = {training::encoding_option()},
-          .learning_options =
-              join({training::descent_options(), {smoothing.or_else(0.0).adjustable()}}),
+          .learning_options = join({training::descent_options(), {training::smoothing_option()}}),
           .start = [kind = std::move(kind),
                     classifier = std::move(classifier)](const std::optional<Record>& vocabulary) {
             return std::make_unique<training::ClassificationTask>(kind, classifier, vocabulary);

@@ -1,7 +1,9 @@
 #include "training/paired/paired_task.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "training/buckets.h"
 #include "training/text/digest.h"
 
 namespace fg::training {
@@ -11,18 +13,58 @@ constexpr int64_t synthetic_pairs = 256;
 
 }  // namespace
 
+PairedSet::PairedSet(std::shared_ptr<const Pairs> pairs, Loss loss, Targets targets)
+    : pairs_(std::move(pairs)), loss_(std::move(loss)), targets_(targets), name_(pairs_->name) {
+  std::vector<int32_t> all(pairs_->first->size());
+  std::iota(all.begin(), all.end(), 0);
+  keep_only(std::move(all));
+}
+
+int64_t PairedSet::targets_of(int64_t pair) const {
+  return targets_ == Targets::one ? 1 : pairs_->second->length(pair) + 1;
+}
+
+void PairedSet::keep_only(std::vector<int32_t> members) {
+  members_ = std::move(members);
+  target_count_ = longest_first_ = longest_second_ = 0;
+  for (const int32_t pair : members_) {
+    target_count_ += targets_of(pair);
+    longest_first_ = std::max(longest_first_, pairs_->first->length(pair));
+    longest_second_ = std::max(longest_second_, pairs_->second->length(pair));
+  }
+}
+
 Losses PairedSet::trace(const Tensor& indices, const Settings& settings, Phase phase) const {
-  const auto gather = [&](const Inputs& inputs) {
-    return inputs.gather(indices, inputs.longest(), settings, phase);
-  };
-  return loss_({indices, gather(*pairs_->first), gather(*pairs_->second)});
+  const Tensor chosen =
+      indices.graph().table(name_ + ".members", members_, {std::ssize(members_)})[indices];
+  return loss_({chosen, pairs_->first->gather(chosen, longest_first_, settings, phase),
+                pairs_->second->gather(chosen, longest_second_, settings, phase)});
 }
 
 std::vector<Item> PairedSet::items() const {
   std::vector<Item> items;
-  items.reserve(pairs_->rows.size());
-  for (const Row& row : pairs_->rows) items.push_back({row.first.line, row.first.text, 1});
+  items.reserve(members_.size());
+  for (const int32_t pair : members_) {
+    const Entry& entry = pairs_->rows.at(pair).first;
+    items.push_back({entry.line, entry.text, targets_of(pair)});
+  }
   return items;
+}
+
+Buckets PairedSet::buckets() const {
+  if (longest_first_ == 0) return {};
+  std::vector<int64_t> lengths(pairs_->first->size());
+  for (int64_t pair = 0; pair < std::ssize(lengths); ++pair) {
+    lengths[pair] = std::max(pairs_->first->length(pair), targets_of(pair));
+  }
+  Buckets buckets;
+  for (std::vector<int32_t>& members : length_buckets(lengths)) {
+    auto bucket = std::make_unique<PairedSet>(pairs_, loss_, targets_);
+    bucket->name_ += fmt::format(".{}", buckets.size());
+    bucket->keep_only(std::move(members));
+    buckets.push_back(std::move(bucket));
+  }
+  return buckets;
 }
 
 Splits PairedTask::load(const DataFiles& files, const Settings& settings) {
@@ -81,8 +123,9 @@ const std::shared_ptr<const Pairs>& PairedTask::pairs_of(const Dataset& data) {
 std::string PairedTask::new_name() const { return fmt::format("data.{}", names_++); }
 
 std::unique_ptr<Dataset> PairedTask::dataset_of(Pairs pairs) const {
-  return std::make_unique<PairedSet>(std::make_shared<Pairs>(std::move(pairs)),
-                                     [this](const PairBatch& batch) { return losses(batch); });
+  return std::make_unique<PairedSet>(
+      std::make_shared<Pairs>(std::move(pairs)),
+      [this](const PairBatch& batch) { return losses(batch); }, targets());
 }
 
 /// The second field is the cheaper to read, so a mistake in it shows at once.
@@ -97,7 +140,7 @@ std::unique_ptr<Dataset> PairedTask::dataset_of(std::vector<Row> rows,
 void PairedTask::describe(Splits& splits) const {
   splits.size = {.classes = std::ssize(second_->symbols()),
                  .targets = splits.train->targets(),
-                 .items = splits.train->targets(),
+                 .items = pairs_of(*splits.train)->first->size(),
                  .input = first_->shape()};
   Digest digest;
   digest.add(vocabulary_fingerprint());

@@ -21,28 +21,37 @@ struct PairBatch {
   Input first, second;
 };
 
-/// Each pair is one target.
 class PairedSet : public Dataset {
  public:
-  /// Gives one loss for each pair.
+  /// Gives one loss for each target.
   using Loss = std::function<Losses(const PairBatch&)>;
+  /// What a pair's targets are.
+  enum class Targets : uint8_t { one, tokens_and_end };
 
-  PairedSet(std::shared_ptr<const Pairs> pairs, Loss loss)
-      : pairs_(std::move(pairs)), loss_(std::move(loss)) {}
+  PairedSet(std::shared_ptr<const Pairs> pairs, Loss loss, Targets targets = Targets::one);
 
   const std::shared_ptr<const Pairs>& pairs() const { return pairs_; }
 
-  std::string name() const override { return pairs_->name; }
-  int64_t targets() const override { return pairs_->first->size(); }
+  std::string name() const override { return name_; }
+  int64_t targets() const override { return target_count_; }
   int64_t examples(const Settings& /*settings*/, Phase /*phase*/) const override {
-    return targets();
+    return std::ssize(members_);
   }
   Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const override;
   std::vector<Item> items() const override;
+  /// None unless the first inputs have lengths.
+  Buckets buckets() const override;
 
  private:
+  int64_t targets_of(int64_t pair) const;
+  void keep_only(std::vector<int32_t> members);
+
   std::shared_ptr<const Pairs> pairs_;
   Loss loss_;
+  Targets targets_;
+  std::string name_;
+  std::vector<int32_t> members_;  // all the pairs, or a bucket's
+  int64_t target_count_ = 0, longest_first_ = 0, longest_second_ = 0;
 };
 
 /// Reads the first and the second field of each row with a source of its own. Its vocabulary is
@@ -64,6 +73,7 @@ class PairedTask : public Task {
 
  protected:
   virtual Losses losses(const PairBatch& batch) const = 0;
+  virtual PairedSet::Targets targets() const { return PairedSet::Targets::one; }
 
   const Source& first() const { return *first_; }
   const Source& second() const { return *second_; }

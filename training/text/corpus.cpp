@@ -166,17 +166,11 @@ TextData gather_splits(std::shared_ptr<const Tokenizer> tokenizer, std::vector<C
 
 TextData load_with_new_vocabulary(const TextOptions& options) {
   if (options.tokens == TokenKind::bpe) fail("BPE tokens need a model that has them: use --from");
-  if (options.min_count > 1 && options.tokens != TokenKind::word) {
-    fail("--min-count needs --tokens word");
-  }
   VocabularyBuilder builder(options.format, options.tokens);
   std::vector<Corpus> splits =
       read_splits(options, {options.encoding, options.format, options.tokens, /*boundary=*/0,
                             std::bind_front(&VocabularyBuilder::encode, &builder)});
   Vocabulary vocabulary = builder.finish(options.min_count);
-  if (vocabulary.unknown() == vocabulary.size() - 1) {
-    fail("no word is seen {} times: lower --min-count", options.min_count);
-  }
   std::set<const int32_t*> renumbered;
   for (const Corpus& split : splits) {
     if (!renumbered.insert(split.tokens.data()).second) continue;

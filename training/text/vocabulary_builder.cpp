@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/error.h"
 #include "training/text/pieces.h"
 
 namespace fg::training {
@@ -20,11 +21,17 @@ int32_t* VocabularyBuilder::encode(std::string_view text, int32_t* ids) {
   return ids;
 }
 
+int64_t VocabularyBuilder::seen_at_least(int64_t count) const {
+  return std::ranges::count_if(counts_, [count](int64_t seen) { return seen >= count; });
+}
+
 Vocabulary VocabularyBuilder::finish(int64_t min_count) {
+  if (min_count > 1 && !vocabulary_.unknown()) fail("--min-count needs --tokens word");
   std::vector<int32_t> kept;
   for (int32_t number = 0; number < pieces_.size(); ++number) {
     if (counts_[number] >= min_count) kept.push_back(number);
   }
+  if (kept.empty()) fail("no word is seen {} times: lower --min-count", min_count);
   // The order of UTF-8's bytes is that of its code points.
   std::ranges::sort(kept, {}, [&](int32_t number) { return pieces_[number]; });
 

@@ -19,7 +19,10 @@ class VocabularyBuilder {
   /// Writes provisional ids and returns their end. Special tokens have their final ids already.
   int32_t* encode(std::string_view text, int32_t* ids);
 
-  /// Tokens seen fewer than `min_count` times become the unknown token.
+  /// The different tokens that were seen this often or more.
+  int64_t seen_at_least(int64_t count) const;
+
+  /// Tokens seen fewer than `min_count` times become the unknown token. Fails if all do.
   Vocabulary finish(int64_t min_count);
 
   /// After `finish`.

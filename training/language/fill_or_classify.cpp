@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "training/language/masked_tokens.h"
+#include "training/language/sentences.h"
+
+namespace fg {
+namespace {
+
+/// Mostly, so that a few broken rows get their message instead of changing the task.
+bool holds_labelled_rows(const Settings& settings) {
+  const bool is_stream = settings.has("format") && settings.text("format") == "text";
+  if (!settings.has("DATA") || (is_stream && !settings.has("from"))) return false;
+  const std::filesystem::path file = settings.text("DATA");
+  if (file.extension() == ".tsv") return true;
+  std::error_code missing;
+  if (is_other(status(file, missing))) {
+    fail("{} can be read only once: say what it is for with --task", file.string());
+  }
+  const auto lines =
+      training::read_lines(file, resolve({training::encoding_option()}, settings).text("encoding"));
+  return 2 * std::ranges::count_if(lines, training::has_fields) > std::ssize(lines);
+}
+
+}  // namespace
+
+Objective fill_or_classify(std::function<Tensor(const Input&)> fill, Classifier classify) {
+  const Objective filling = masked_tokens(std::move(fill));
+  const Objective labelling = classification(passages(), std::move(classify));
+  Option task = option::choice("task", "By default classify if DATA is rows of a text and a label",
+                               {"fill", "classify"});
+  task.fallback.reset();
+
+  Objective either = filling;
+  either.data_options = join({labelling.data_options, filling.data_options});
+  either.learning_options = join({{task}, filling.learning_options, labelling.learning_options});
+  either.start = [=](const std::optional<Record>& vocabulary) {
+    return (vocabulary && vocabulary->has("labels") ? labelling : filling).start(vocabulary);
+  };
+  either.choose = [=](const std::optional<Record>& vocabulary, Settings& settings) {
+    if (!settings.has("task")) {
+      settings.set("task", holds_labelled_rows(settings) ? "classify" : "fill");
+    }
+    const Objective& chosen = settings.text("task") == "fill" ? filling : labelling;
+    settings.update(resolve(chosen.data_options, settings));
+    return chosen.start(vocabulary);
+  };
+  return either;
+}
+
+}  // namespace fg

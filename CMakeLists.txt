@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(fusegrad VERSION 0.1.0 LANGUAGES C CXX)
 
-option(FUSEGRAD_TRAINING "Build training/, models/ and the command, beyond the DSL" ON)
+option(FUSEGRAD_TRAINING "Build media/, training/, models/ and the command, beyond the DSL" ON)
 option(FUSEGRAD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEGRAD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEGRAD_WERROR "Treat compiler warnings as errors" OFF)
@@ -35,8 +35,14 @@ if(FUSEGRAD_TRAINING)
   find_package(nlohmann_json REQUIRED)
   find_library(FUSEGRAD_XXHASH xxhash REQUIRED)
   find_package(CLI11 REQUIRED)
+  foreach(library stb exif sndfile soxr kissfft-float)
+    find_library(FUSEGRAD_${library} ${library} REQUIRED)
+    list(APPEND media_libraries ${FUSEGRAD_${library}})
+  endforeach()
+  fusegrad_layer(media PRIVATE fusegrad_ir fusegrad_runtime ${media_libraries})
   fusegrad_layer(training PUBLIC fusegrad_frontend
-    PRIVATE ICU::uc ICU::i18n ${FUSEGRAD_XXHASH} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+    PRIVATE fusegrad_media
+      ICU::uc ICU::i18n ${FUSEGRAD_XXHASH} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   fusegrad_embed(training language/draw_in_c.h language/sampler.h.in
     report/page.html report/page.js)
   fusegrad_layer(models PUBLIC fusegrad_training)

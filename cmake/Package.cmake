@@ -32,7 +32,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The command runs without these; a program that links the libraries needs them.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "llvm-19-dev, libzstd-dev, zlib1g-dev, libfmt-dev, libicu-dev, libxxhash-dev")
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev
+  libicu-dev libxxhash-dev libexif-dev libkissfft-dev libsndfile1-dev libsoxr-dev libstb-dev)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
 include(CPack)

@@ -10,8 +10,13 @@ Model mlp();
 Model gpt();
 Model encoder();
 Model seq2seq();
+Model vit();
+Model audio();
+Model dit();
 
 /// The models of the `fusegrad` command.
-inline Models all() { return {ngram(), bigram(), mlp(), gpt(), encoder(), seq2seq()}; }
+inline Models all() {
+  return {ngram(), bigram(), mlp(), gpt(), encoder(), seq2seq(), vit(), audio(), dit()};
+}
 
 }  // namespace fg::models

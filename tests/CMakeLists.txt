@@ -44,6 +44,7 @@ target_compile_definitions(codegen_tests PRIVATE FUSEGRAD_CLANG="${FUSEGRAD_CLAN
 fusegrad_tests(frontend fusegrad_frontend)
 fusegrad_tests(distributed test_support)
 if(FUSEGRAD_TRAINING)
+  fusegrad_tests(media fusegrad_media fusegrad_ir)
   fusegrad_tests(training fusegrad_training)
   fusegrad_tests(models fusegrad_models)
 

@@ -50,7 +50,9 @@ Settings own_settings(Options Objective::* group, const Trained& trained, const 
                       const Settings& given) {
   const Options& own = trained.model->objective.*group;
   require_applicable(options_of_all(models, group), own, given, *trained.model);
-  return resolve(own, given);
+  Settings settings = resolve(own, given);
+  settings.set("RUN", given.text("RUN"));
+  return settings;
 }
 
 }  // namespace

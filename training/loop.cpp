@@ -73,6 +73,7 @@ void Loop::run(bool quiet) {
                            run_.path().string()));
   // A kill may have come between the checkpoint and its metrics, or after newer ones.
   if (step() > 0) run_.write_metrics(history_.metrics);
+  const int64_t preparatory_steps = recipe_.preparatory_steps();
   for (bool stopping = false; !finished() && !stopping;) {
     advance();
     Record metrics = {{"step", step()}};
@@ -80,7 +81,7 @@ void Loop::run(bool quiet) {
     if (!std::isfinite(metrics.real("loss"))) fail_as_diverged();
     progress.update(step(), metrics.real("loss"));
 
-    const bool validates = evaluates() && is_due(eval_interval());
+    const bool validates = evaluates() && step() > preparatory_steps && is_due(eval_interval());
     if (validates) {
       metrics.set("val_loss", validate());
       progress.say(fmt::format("step {}  loss {:.4f}  validation {:.4f}", step(),

@@ -24,9 +24,11 @@ Record find_learning_rate(const Model& model, const Settings& given) {
   Recipe recipe(model, given);
   if (!recipe.settings.has("optimizer")) fail("{} has no learning rate", model.name);
   const int64_t steps = given.has("steps") ? given.integer("steps") : 500;
-  recipe.settings.update({{"steps", steps}, {"schedule", "constant"}, {"warmup", 0}});
+  const int64_t preparation = recipe.preparatory_steps();
+  recipe.settings.update({{"steps", preparation + steps}, {"schedule", "constant"}, {"warmup", 0}});
   Network network = recipe.network();
   const std::unique_ptr<Learner> learner = recipe.task->learner(network, recipe.data);
+  if (preparation > 0) learner->advance(preparation);
 
   List curve;
   double best_loss = std::numeric_limits<double>::infinity(), best_rate = least;

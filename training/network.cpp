@@ -69,6 +69,12 @@ Network::Network(Settings settings, std::optional<Checkpoint> start)
       start_(std::move(start)),
       weights_(settings_.has("seed") ? settings_.integer("seed") : 0) {}
 
+Network Network::with(Settings settings) const {
+  Network other(std::move(settings), start_);
+  other.weights_ = weights_;
+  return other;
+}
+
 Outputs Network::trace(const Tracer& tracer) {
   const bool all_normal = settings_.has("init") && settings_.text("init") == "normal";
   const auto fills = std::make_shared<std::vector<std::function<void()>>>();

@@ -27,6 +27,8 @@ class Network {
 
   const Settings& settings() const { return settings_; }
   Weights& weights() { return weights_; }
+  /// Another network over the same weights.
+  Network with(Settings settings) const;
 
   /// Records a new graph, and then fills the tensors that it was the first to declare. Fails before
   /// it touches them if they cannot fit in memory.

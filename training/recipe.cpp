@@ -1,6 +1,7 @@
 #include "training/recipe.h"
 
 #include "training/descent.h"
+#include "training/stages.h"
 #include "training/trained.h"
 
 namespace fg::training {
@@ -58,6 +59,8 @@ Recipe::Recipe(const Model& model, const Settings& given, const std::optional<Re
   if (model.configure) model.configure(chosen, data.size);
   settings = resolve(options, chosen);
 }
+
+int64_t Recipe::preparatory_steps() const { return steps_of(task->preparations(data, settings)); }
 
 void Recipe::require_all_weights_used(Network& network) const {
   if (!settings.has("weights") || !start) return;

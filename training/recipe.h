@@ -19,6 +19,8 @@ struct Recipe {
 
   /// With the weights that training starts from.
   Network network() const { return {settings, start}; }
+  /// The steps of the task's preparations.
+  int64_t preparatory_steps() const;
   /// Fails if a bare file of weights has tensors that the traced network left unused.
   void require_all_weights_used(Network& network) const;
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "frontend/ops.h"
-#include "training/descent.h"
+#include "training/stages.h"
 
 namespace fg::training {
 namespace {
@@ -32,7 +32,7 @@ Tensor Losses::mean() const {
 }
 
 std::unique_ptr<Learner> Task::learner(Network& network, const Splits& data) const {
-  return make_descent(network, *data.train);
+  return make_stages(network, preparations(data, network.settings()), *data.train);
 }
 
 Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) const {

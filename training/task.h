@@ -81,6 +81,14 @@ struct Splits {
   std::string fingerprint;
 };
 
+/// Gradient descent on one data set's loss, with a schedule and an optimizer's state of its own.
+struct Stage {
+  std::shared_ptr<const Dataset> data;
+  int64_t steps = 0;
+};
+
+using Stages = std::vector<Stage>;
+
 struct Evaluation {
   std::vector<float> losses;  // of each target, in order
   Record measures;            // "loss", their mean, and whatever else suits the task
@@ -116,7 +124,12 @@ class Task {
   /// The name of each class.
   virtual std::vector<std::string> labels() const = 0;
 
-  /// By default, gradient descent on the training split.
+  /// The stages that train parts of the model, such as a codec, before its loss means anything.
+  /// Their steps are the first of the run's. By default there are none.
+  virtual Stages preparations(const Splits& /*data*/, const Settings& /*settings*/) const {
+    return {};
+  }
+  /// By default, those stages and then gradient descent on the training split.
   virtual std::unique_ptr<Learner> learner(Network& network, const Splits& data) const;
   /// By default, what `Dataset::trace` computes. Past `limit` targets, an even sample may serve.
   virtual Evaluation evaluate(Network& network, const Dataset& data, int64_t limit) const;
@@ -124,7 +137,8 @@ class Task {
   virtual Evaluation summarize(std::vector<float> losses) const;
   /// The measures that need the model's answers, such as BLEU. By default there are none.
   virtual Record measure(Network& /*network*/, const Dataset& /*data*/) const { return {}; }
-  /// `settings` hold the objective's sample options. By default there are no samples.
+  /// `settings` hold the objective's sample options, and "RUN" if files may be written into that
+  /// folder. By default there are no samples.
   virtual List sample(Network& network, const Settings& settings, const Stream& stream) const;
   /// A record for each input that the command's `arguments` stand for, with the "input", its
   /// "output" and whatever else suits the task. `settings` hold the objective's predict options.

@@ -61,7 +61,7 @@ Manifest manifest_of(const Recipe& recipe, const std::filesystem::path& data) {
   Settings settings = recipe.settings;
   for (const Option& option : machine_options()) settings.take(option.name);
   return {recipe.model.name, settings, recipe.data.fingerprint,
-          is_regular_file(data) ? canonical(data).string() : ""};
+          is_regular_file(data) || is_directory(data) ? canonical(data).string() : ""};
 }
 
 void report_losses(Record& report, const Recipe& recipe, Network& network) {
@@ -133,7 +133,8 @@ Record train(const Model& model, const Settings& given) {
   report.set("best_step", loop.return_to_best());
   report_losses(report, recipe, loop.network());
   if (quiet || model.objective.sample_options.empty()) return report;
-  const Settings sampling = resolve(model.objective.sample_options, {});
+  Settings sampling = resolve(model.objective.sample_options, {});
+  sampling.set("RUN", run.path().string());
   report.set("samples", recipe.task->sample(loop.network(), sampling, [](std::string_view) {}));
   return report;
 }

@@ -4,3 +4,6 @@
 #include "cli/main.h"
 #include "fusegrad/fusegrad.h"
 #include "training/language/objectives.h"
+#include "training/media/diffusion.h"
+#include "training/media/sources.h"
+#include "training/paired/classification.h"

@@ -56,7 +56,7 @@ std::string data_file(const RunFolder& run, const Settings& given) {
   if (given.has("DATA")) return given.text("DATA");
   const std::string recorded = run.holds_run() ? run.manifest().data_file : "";
   std::error_code unreadable;
-  return std::filesystem::is_regular_file(recorded, unreadable) ? recorded : "";
+  return std::filesystem::exists(recorded, unreadable) ? recorded : "";
 }
 
 Record gather(const Trained& trained, const RunFolder& run, const Settings& given) {

@@ -98,8 +98,7 @@ struct Weights::Store {
   std::map<std::string, Entry, std::less<>> entries;
   std::vector<std::string> order;
   Shares shares;
-  Initializer initializer = [](const std::string&, Role, const Array& array, const Init& init,
-                               uint64_t key) { init(array, key); };
+  Initializer initializer;
 };
 
 Weights::Weights(int64_t seed) : store_(std::make_shared<Store>()) {
@@ -124,7 +123,8 @@ Array Weights::declare(const std::string& name, const Type& type, Role role, con
   if (!contains(name)) {
     const Array array(type);
     const uint64_t key = key_of((*this)[setting::seed].item<int64_t>(), name);
-    store_->initializer(name, role, array, init ? init : init::zeros(), key);
+    const Init fill = init ? init : init::zeros();
+    store_->initializer ? store_->initializer(name, role, array, fill, key) : fill(array, key);
     adopt(name, array, role);
   }
   Store::Entry& entry = store_->at(name);

@@ -29,7 +29,8 @@ Sound read_sound(const std::filesystem::path& file) {
   require_no_error(handle, file);
   Sound sound{handle.samplerate()};
   if (sound.rate > highest_rate) {
-    fail("{} has {} samples a second, and the limit is {}", file.string(), sound.rate, highest_rate);
+    fail("{} has {} samples a second, and the limit is {}", file.string(), sound.rate,
+         highest_rate);
   }
   // The header of a file that was written as a stream does not know its length.
   const int channels = handle.channels();

@@ -14,7 +14,8 @@ Tensor vit_forward(const Input& in, int64_t classes) {
   const int64_t batch = patches.size(0), width = patches.size(2);
   const Tensor token = (model / "class").weight({width}, init::normal(0.02));
   const Tensor x = cat({token.expand({batch, 1, width}), patches}, 1);
-  return (model / "head").linear(Block(in.settings, in.training).stack(model, x).select(1, 0), classes, 0.1);
+  return (model / "head")
+      .linear(Block(in.settings, in.training).stack(model, x).select(1, 0), classes, 0.1);
 }
 
 void configure_vit(Settings& settings, const DataSize& data) {

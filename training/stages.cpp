@@ -111,8 +111,7 @@ int64_t steps_of(const Stages& stages) {
   return steps;
 }
 
-std::unique_ptr<Learner> make_stages(Network& network, Stages preparations,
-                                     const Dataset& data) {
+std::unique_ptr<Learner> make_stages(Network& network, Stages preparations, const Dataset& data) {
   if (preparations.empty()) return make_descent(network, data);
   return std::make_unique<StagedDescent>(network, std::move(preparations), data);
 }

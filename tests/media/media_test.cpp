@@ -16,15 +16,16 @@ namespace {
 
 using namespace std::string_literals;
 using ::testing::ElementsAre;
-using ::testing::FloatNear;
 using testing::fails_with;
+using ::testing::FloatNear;
 using ::testing::Pointwise;
 
 class Pictures : public ::testing::Test {
  protected:
   std::filesystem::path png(int width, int channels, const std::vector<uint8_t>& levels) const {
     const std::filesystem::path file = folder / "picture.png";
-    stbi_write_png(file.c_str(), width, levels.size() / width / channels, channels, levels.data(), 0);
+    stbi_write_png(file.c_str(), width, levels.size() / width / channels, channels, levels.data(),
+                   0);
     return file;
   }
 
@@ -156,7 +157,9 @@ TEST_F(Sounds, CanBeMadeFromTheirSpectrogram) {
 }
 
 TEST_F(Sounds, AreNamedIfTheyCannotBeRead) {
-  const auto reading = [](const std::filesystem::path& file) { return [file] { read_sound(file); }; };
+  const auto reading = [](const std::filesystem::path& file) {
+    return [file] { read_sound(file); };
+  };
   constexpr int floats = SF_FORMAT_WAV | SF_FORMAT_FLOAT;
   EXPECT_THAT(reading(folder.write("text.wav", "hello")), fails_with("text.wav", "not a readable"));
   EXPECT_THAT(reading(file_of({8000}, floats)), fails_with("holds no sound"));

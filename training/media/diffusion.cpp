@@ -28,7 +28,8 @@ Tensor per_example(const Tensor& numbers, const Tensor& x) {
 Tensor fixed_noise(const Tensor& indices, Shape shape) {
   shape.front() = scoring_noises;
   const Init fill = [](const Array& array, uint64_t /*key*/) { init::normal()(array, 0); };
-  return indices.graph().state("data.noise", f32, shape, fill, Role::data)[indices % scoring_noises];
+  return indices.graph().state("data.noise", f32, shape, fill,
+                               Role::data)[indices % scoring_noises];
 }
 
 Tensor fixed_time(const Tensor& indices) { return (indices % 100 * 37 % 100 + 0.5) / 100; }
@@ -36,7 +37,8 @@ Tensor fixed_time(const Tensor& indices) { return (indices % 100 * 37 % 100 + 0.
 class DiffusionTask : public GenerativeTask {
  public:
   DiffusionTask(Codec codec, Velocity velocity, const std::optional<Record>& vocabulary)
-      : GenerativeTask(picture_inputs(), label_inputs(), std::move(codec), pictures_of_each_class, vocabulary),
+      : GenerativeTask(picture_inputs(), label_inputs(), std::move(codec), pictures_of_each_class,
+                       vocabulary),
         velocity_(std::move(velocity)) {}
 
  private:
@@ -47,7 +49,8 @@ class DiffusionTask : public GenerativeTask {
     if (batch.first.training) {
       noise = randn(graph, codes.shape());
       time = rand(graph, labels.shape());
-      labels = where(rand(graph, labels.shape()) < unlabelled_share, batch.second.vocabulary, labels);
+      labels =
+          where(rand(graph, labels.shape()) < unlabelled_share, batch.second.vocabulary, labels);
     } else {
       noise = fixed_noise(batch.indices, codes.shape());
       time = fixed_time(batch.indices);
@@ -61,9 +64,9 @@ class DiffusionTask : public GenerativeTask {
   Tensor guided_velocity(const Input& labels, const Tensor& codes, const Tensor& time,
                          const Tensor& guidance) const {
     const Tensor any = labels.graph().full(labels.values.shape(), labels.vocabulary, i32);
-    const auto [plain, told] = chunk<2>(velocity_({with_values(labels, cat({codes, codes})),
-                                                         time.expand({2 * codes.size(0)}),
-                                                         cat({any, labels.values})}));
+    const auto [plain, told] =
+        chunk<2>(velocity_({with_values(labels, cat({codes, codes})),
+                            time.expand({2 * codes.size(0)}), cat({any, labels.values})}));
     return lerp(plain, told, guidance);
   }
 
@@ -118,7 +121,8 @@ Objective latent_diffusion(Codec codec, Velocity velocity) {
   };
   return training::generative_objective(
       picture_inputs(), training::label_inputs(), making,
-      [codec = std::move(codec), velocity = std::move(velocity)](const std::optional<Record>& vocabulary) {
+      [codec = std::move(codec),
+       velocity = std::move(velocity)](const std::optional<Record>& vocabulary) {
         return std::make_unique<training::DiffusionTask>(codec, velocity, vocabulary);
       });
 }

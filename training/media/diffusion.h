@@ -17,7 +17,8 @@ struct Noised : Input {
 /// Estimates the code minus the noise, as in rectified flow (Liu et al., 2023).
 using Velocity = std::function<Tensor(const Noised& codes)>;
 
-/// The data are pictures with labels. The numbers of the codec's codes should be about as large as 1.
+/// The data are pictures with labels. The numbers of the codec's codes should be about as large
+/// as 1.
 Objective latent_diffusion(Codec codec, Velocity velocity);
 
 }  // namespace fg

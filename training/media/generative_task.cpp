@@ -36,8 +36,8 @@ std::vector<std::string> write_folder(const fs::path& folder, const MediaSource&
 
 }  // namespace
 
-GenerativeTask::GenerativeTask(const InputKind& medium, const InputKind& prompts, Codec codec, int64_t copies,
-                               const std::optional<Record>& vocabulary)
+GenerativeTask::GenerativeTask(const InputKind& medium, const InputKind& prompts, Codec codec,
+                               int64_t copies, const std::optional<Record>& vocabulary)
     : PairedTask(medium, prompts, vocabulary), codec_(std::move(codec)), copies_(copies) {
   if (!vocabulary) return;
   for (const Value& text : vocabulary->list("prompts")) usual_prompts_.push_back(to_string(text));
@@ -124,7 +124,8 @@ std::vector<std::vector<float>> GenerativeTask::make(Network& network, const Inp
   Program& decode = network.program(new_name(), [&](const Graph& graph) {
     const Input blank{graph.zeros(shape), {}, 0, network.settings()};
     codes = codec_.encode(blank).shape();
-    return Outputs{{"made", codec_.decode(with_values(blank, graph.input("codes", f32, codes)), shape)}};
+    return Outputs{
+        {"made", codec_.decode(with_values(blank, graph.input("codes", f32, codes)), shape)}};
   });
   const Maker make_codes = maker(network, prompts, codes, settings);
 
@@ -168,10 +169,12 @@ Input with_values(const Input& input, const Tensor& values) {
 Objective generative_objective(const InputKind& medium, const InputKind& prompts,
                                const Options& making, decltype(Objective::start) start) {
   using namespace option;
-  const Options each_time = join({making, {
-      text("output", "A PNG or WAV file for all the samples, or a folder; by default in RUN"),
-      count("seed", "The same seed gives the same samples").or_else(0),
-  }});
+  const Options each_time = join(
+      {making,
+       {
+           text("output", "A PNG or WAV file for all the samples, or a folder; by default in RUN"),
+           count("seed", "The same seed gives the same samples").or_else(0),
+       }});
   const Options choice = {
       size("count", "Samples to make").between(1, most_samples),
       text("prompt", "What to make; by default each that training saw"),

@@ -24,7 +24,8 @@ class GenerativeTask : public PairedTask {
   Record vocabulary() const override;
   /// One, for the codec.
   Stages preparations(const Splits& data, const Settings& settings) const override;
-  /// "codec_error": the mean squared difference between the inputs and what the codec makes of them.
+  /// "codec_error": the mean squared difference between the inputs and what the codec makes of
+  /// them.
   Record measure(Network& network, const Dataset& data) const override;
   /// Both write files, and return their names.
   List sample(Network& network, const Settings& settings, const Stream& stream) const override;

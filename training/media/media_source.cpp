@@ -30,7 +30,8 @@ Array MediaSource::table_for(int64_t count) const {
   Shape table = shape();
   double elements = count;
   for (const int64_t size : table) elements *= size;
-  const double room = std::min<double>(most_table_elements * sizeof(float), runtime::usable_memory());
+  const double room =
+      std::min<double>(most_table_elements * sizeof(float), runtime::usable_memory());
   if (elements * sizeof(float) > room) {
     fail("{} {} files as {} numbers need {:.1f} GB of memory, and the limit is {:.1f} GB", count,
          formats_, ir::to_string(table), elements * sizeof(float) / 1e9, room / 1e9);
@@ -44,7 +45,8 @@ std::unique_ptr<Inputs> MediaSource::read(const std::string& name, std::span<con
   const Array table = table_for(std::ssize(entries));
   auto next = table.span().begin();
   for (const Entry& entry : entries) {
-    visit_file(entry, [&](const fs::path& file) { next = std::ranges::copy(decode(file), next).out; });
+    visit_file(entry,
+               [&](const fs::path& file) { next = std::ranges::copy(decode(file), next).out; });
   }
   return table_inputs(name, table);
 }
@@ -75,7 +77,9 @@ std::vector<Row> MediaSource::rows_of(const fs::path& file, const Settings& sett
         decode_text(folder.filename().string(), "UTF-8", "the name of " + folder.string()),
         TokenKind::character);
     const std::vector<Entry> files = files_below(folder, endings_);
-    const auto is_nested = [&](const Entry& one) { return fs::path(one.text).parent_path() != folder; };
+    const auto is_nested = [&](const Entry& one) {
+      return fs::path(one.text).parent_path() != folder;
+    };
     if (label == "train" && !files.empty() && std::ranges::all_of(files, is_nested)) {
       fail("{} holds splits, not classes: name one of them, such as {}", file.string(),
            folder.string());

@@ -16,7 +16,8 @@ Options picture_form_options() {
   return {
       option::size("size", "Pictures are scaled to N by N; by default their own size, up to 64")
           .between(1, 1024),
-      option::choice("colour", "By default, colour if the pictures have any", {"auto", "on", "off"}),
+      option::choice("colour", "By default, colour if the pictures have any",
+                     {"auto", "on", "off"}),
       option::real("background", "The grey behind transparent pixels; by default the usual one")
           .between(0, 1),
   };

@@ -28,11 +28,9 @@ class Accumulator {
       : b_(b),
         id_(id),
         reduce_(nest[id]),
-        precise_(precise && reduce_.dtype == DType::f32 && !is_max()) {
-    const ir::Scalar identity =
-        ir::identity_of(is_max() ? Op::reduce_max : Op::reduce_sum, reduce_.dtype);
+        precise_(precise && reduce_.dtype == DType::f32 && reduce_.combiner() == Op::add) {
     for (const int width : widths) {
-      slots_[width] = b.variable(promoted(b.constant(reduce_.dtype, identity, width)));
+      slots_[width] = b.variable(promoted(b.constant(reduce_.dtype, reduce_.identity(), width)));
     }
   }
 
@@ -60,15 +58,13 @@ class Accumulator {
   }
 
  private:
-  bool is_max() const { return reduce_.op == Op::reduce_max; }
-
   Value* promoted(Value* value) {
     return precise_ ? b_.CreateFPExt(value, value->getType()->getWithNewType(b_.getDoubleTy()))
                     : value;
   }
 
   Value* combine(Value* x, Value* y) {
-    return emit_elementwise(b_, is_max() ? Op::max : Op::add, reduce_.dtype, reduce_.dtype, {x, y});
+    return emit_elementwise(b_, reduce_.combiner(), reduce_.dtype, reduce_.dtype, {x, y});
   }
 
   Value* folded(Value* value, int width) {

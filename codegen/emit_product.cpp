@@ -21,7 +21,7 @@ class ProductEmitter : ProductLoops {
     sums_ = frame.workspace(4 * workspace_floats_);
     if (!plan.depth_block)
       sums_ = b.local(llvm::ArrayType::get(b.getFloatTy(), plan.rows * columns));
-    Point(frame, nest).for_axes(plan.batch_axes, {}, [&](Point& point) {
+    Point(frame, nest).for_axes(plan.batch_axes, nest[plan.product].operands, [&](Point& point) {
       for_pieces(plan.row_axis, plan.row_block, [&](Range rows) {
         factors_.enter_rows(point, rows);
         for_pieces(nest.lanes, columns, [&](Range panel) {

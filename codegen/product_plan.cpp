@@ -9,6 +9,7 @@ namespace {
 
 using ir::axis_bit;
 using ir::AxisSet;
+using ir::ceil_divide;
 using ir::none;
 
 constexpr int most_rows = 16, most_vectors = 8;
@@ -18,11 +19,9 @@ bool has_spans(const FlatNest& nest) {
   return std::ranges::any_of(nest.axes, [](const ir::Axis& axis) { return axis.spans != none; });
 }
 
-int64_t pieces(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
-
 /// The equal piece, a multiple of `grain`, that cuts `size` into as few as pieces of `most` would.
 int64_t even_piece(int64_t size, int64_t most, int64_t grain) {
-  return size <= most ? 0 : pieces(pieces(size, pieces(size, most)), grain) * grain;
+  return size <= most ? 0 : ir::round_up(ceil_divide(size, ceil_divide(size, most)), grain);
 }
 
 /// Two multiply-adds and two loads a cycle, and four cycles before a sum can be added to again.
@@ -173,7 +172,7 @@ std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir
   sort_axes(plan, nest);
 
   const int64_t rows = plan.row_axis == none ? 1 : nest.axes[plan.row_axis].extent.size;
-  const int64_t vectors = pieces(nest.axes[nest.lanes].extent.size, target.lanes);
+  const int64_t vectors = ceil_divide(nest.axes[nest.lanes].extent.size, target.lanes);
   const int64_t depth = nest.points(nest.reduced_axes());
   choose_register_tile(plan, rows, vectors, depth, target.registers);
   plan.packing = choose_packing(plan, nest, target);

@@ -6,6 +6,7 @@
 #include "frontend/graph.h"
 #include "frontend/ops.h"
 #include "frontend/trace.h"
+#include "ir/rounding.h"
 
 namespace fg {
 namespace {
@@ -105,7 +106,7 @@ Tensor unfold(const Arg& x, int axis, int64_t size, const WindowOptions& options
   // slice of one. Slices, unlike a gather, have gradients that need no scatter.
   const int64_t stride = std::min(options.stride, padded), length = x.size(axis);
   const int64_t count = (padded - 1 - (size - 1) * dilation) / stride + 1;
-  const int64_t groups = (length + stride - 1) / stride, margin = (padding + stride - 1) / stride;
+  const int64_t groups = ir::ceil_divide(length, stride), margin = ir::ceil_divide(padding, stride);
   const Tensor grid = pad(x, axis, 0, groups * stride - length).unflatten(axis, {groups, stride});
   std::map<int64_t, Tensor> phases;
   std::vector<Tensor> taps;

@@ -75,6 +75,12 @@ Tensor amin(const Arg& x, const Axes& axes = {}, bool keepdim = false);
 Tensor logsumexp(const Arg& x, const Axes& axes = {}, bool keepdim = false);
 /// The first position of the greatest element, as i32.
 Tensor argmax(const Arg& x, int axis = -1, bool keepdim = false);
+struct TopK {
+  Tensor values, indices;
+};
+/// The `k` greatest elements along `axis`, greatest first, and of equal ones the earliest. It takes
+/// `k` passes.
+TopK topk(const Arg& x, int64_t k, int axis = -1);
 /// The Euclidean length.
 Tensor norm(const Arg& x, const Axes& axes = {}, bool keepdim = false);
 Tensor cumsum(const Arg& x, int axis = -1);

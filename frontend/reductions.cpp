@@ -35,6 +35,22 @@ Tensor reduction(ir::Op op, const Tensor& x, const Axes& axes, bool keepdim) {
   return finished(t.tensor(t.reduce(op, numbers, positions_of(x, axes))), axes, keepdim);
 }
 
+/// The first position of the greatest element among the `candidates`. The axis stays.
+Tensor first_greatest(const Tensor& x, const Tensor& candidates, int axis) {
+  Trace& t = x.trace();
+  const Tensor numbers = x.to(std::max(x.dtype(), i32));
+  const Tensor lowest =
+      t.tensor(t.add({.op = ir::Op::constant,
+                      .type = {numbers.dtype()},
+                      .number = ir::identity_of(ir::Op::reduce_max, numbers.dtype())}));
+  // The greatest element is NaN if any is, and NaN equals nothing.
+  const Tensor greatest =
+      (numbers == amax(where(candidates, numbers, lowest), axis, true)) | (x != x);
+  const int64_t last = x.size(axis) - 1;
+  const Tensor remaining = last - x.graph().iota(x.shape(), axis);
+  return last - amax(where(greatest & candidates, remaining, 0), axis, true);
+}
+
 }  // namespace
 
 Tensor sum(const Arg& x, const Axes& axes, bool keepdim) {
@@ -67,11 +83,21 @@ Tensor logsumexp(const Arg& x, const Axes& axes, bool keepdim) {
 }
 
 Tensor argmax(const Arg& x, int axis, bool keepdim) {
-  // The greatest element is NaN if any is, and NaN equals nothing.
-  const Tensor greatest = (x == amax(x, axis, true)) | (x != x);
-  const int64_t last = x.size(axis) - 1;
-  const Tensor remaining = last - x.graph().iota(x.shape(), axis);
-  return last - amax(where(greatest, remaining, 0), axis, keepdim);
+  return finished(first_greatest(x, x.graph().full({}, 1, boolean), axis), axis, keepdim);
+}
+
+TopK topk(const Arg& x, int64_t k, int axis) {
+  if (k < 1 || k > x.size(axis))
+    x.trace().fail("topk: axis {} of {} has no {} greatest", axis, describe(x), k);
+  const Tensor position = x.graph().iota(x.shape(), axis);
+  std::vector<Tensor> values, indices;
+  for (Tensor left = position >= 0; std::ssize(indices) < k;) {
+    indices.push_back(first_greatest(x, left, axis));
+    const Tensor is_chosen = position == indices.back();
+    values.push_back(sum(where(is_chosen, x, 0), axis, true).to(x.dtype()));
+    left = left & ~is_chosen;
+  }
+  return {cat(values, axis), cat(indices, axis)};
 }
 
 Tensor norm(const Arg& x, const Axes& axes, bool keepdim) {

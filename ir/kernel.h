@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/nest.h"
+#include "ir/rounding.h"
 
 namespace fg::ir {
 
@@ -37,7 +38,7 @@ struct LoopAxis {
   Extent extent;
   int64_t tile = 1;
 
-  int64_t trips() const { return (extent.size + tile - 1) / tile; }
+  int64_t trips() const { return ceil_divide(extent.size, tile); }
   bool operator==(const LoopAxis&) const = default;
 };
 
@@ -64,6 +65,8 @@ struct FindSpans {
   static constexpr int64_t block = 16;
   BufferId flags = none, spans = none;
   int64_t size = 1;
+
+  static int64_t blocks_in(int64_t size) { return ceil_divide(size, block); }
   bool operator==(const FindSpans&) const = default;
 };
 

@@ -62,7 +62,7 @@ class KernelVerifier {
       if (const auto* loop = std::get_if<Loop>(&statement)) check_loop(*loop);
       if (const auto* collective = std::get_if<Collective>(&statement)) check(*collective, block);
       if (const auto* find = std::get_if<FindSpans>(&statement)) {
-        const int64_t blocks = (find->size + FindSpans::block - 1) / FindSpans::block;
+        const int64_t blocks = FindSpans::blocks_in(find->size);
         require(buffer(find->flags).type == Type{DType::boolean, {blocks}} &&
                     buffer(find->spans).type == Type{DType::i64, {blocks + 2}},
                 "spans need a flag for each block, and two more entries than that");

@@ -66,6 +66,12 @@ struct Instruction {
   bool is_check() const { return op == Op::check; }
   bool writes() const { return kind == Kind::store || kind == Kind::accumulate; }
 
+  /// How a reduction or an accumulation takes in a value: with max or add, as reduce_max or
+  /// reduce_sum would, and starting from what.
+  Op combiner() const { return op == Op::reduce_max || op == Op::max ? Op::max : Op::add; }
+  Op reduction() const { return combiner() == Op::max ? Op::reduce_max : Op::reduce_sum; }
+  Scalar identity() const { return identity_of(reduction(), dtype); }
+
   /// The values that it uses: its operands, and those in its index.
   std::vector<ValueId> uses() const;
   bool operator==(const Instruction&) const = default;

@@ -17,11 +17,13 @@ Tensor rows_at(const Tensor& table, const Tensor& positions) {
   return (1 - share) * table[below] + share * table[minimum(below + 1, table.size(0) - 1)];
 }
 
-Tensor gpt_forward(const Sequence& in) {
+Prediction gpt_forward(const Sequence& in) {
   const Settings& settings = in.settings;
   const int64_t width = settings.integer("embedding"), span = settings.integer("span");
   const Module model(in.graph());
   Block block(settings, in.training);
+  std::optional<Experts> experts;
+  if (settings.has("experts")) block.experts = &experts.emplace(settings);
   block.remember = in.remember;
   block.mask = settings.has("window")
                    ? window_mask(in.positions, in.key_positions, settings.integer("window"))
@@ -41,7 +43,8 @@ Tensor gpt_forward(const Sequence& in) {
     block.rotation = positions;
   }
 
-  return linear(in.wanted(block.stack(model, x)), table);
+  const Tensor logits = linear(in.wanted(block.stack(model, x)), table);
+  return {logits, experts ? experts->penalty() : Tensor()};
 }
 
 void suggest_gpt_shape(Settings& settings, const DataSize& data) {
@@ -56,6 +59,7 @@ void suggest_gpt_shape(Settings& settings, const DataSize& data) {
   const int64_t pair = 2 * settings.integer("heads");
   settings.suggest("embedding", ((is_small ? 32 : is_large ? 128 : 64) + pair - 1) / pair * pair);
   settle_heads(settings);
+  settle_experts(settings);
   if (settings.has("positions") && settings.text("positions") == "rotary") {
     require_rotary_heads(settings);
   }
@@ -86,7 +90,7 @@ Model gpt() {
   };
   return {.name = "gpt",
           .summary = "A decoder-only transformer; also runs GPT-2's weights",
-          .options = join({positions, transformer_options()}),
+          .options = join({positions, transformer_options(), expert_options()}),
           .configure = configure_gpt,
           .objective = every_next_token(gpt_forward),
           .embedding = "wte.weight",

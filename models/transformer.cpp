@@ -101,19 +101,21 @@ Tensor Block::attend(const Module& module, const Tensor& q, const Tensor& k, con
   const Tensor queries = q.transpose(1, 2), keys = k.transpose(1, 2), values = v.transpose(1, 2);
   const Tensor mixed =
       scaled_dot_product_attention(queries, keys, values, {.mask = visible, .dropout = dropout});
-  return project_back(module, mixed.transpose(1, 2).flatten(2), q.size(2) * q.size(3));
+  const Tensor joined = mixed.transpose(1, 2).flatten(2);
+  return fg::dropout((module / "c_proj").linear(joined, joined.size(-1), output_gain()), dropout);
 }
 
 Tensor Block::feed_forward(const Module& module, const Tensor& x) const {
-  const int64_t width = x.size(-1);
-  const Tensor hidden = gelu_tanh((module / "c_fc").linear(x, 4 * width, block_gain));
-  return project_back(module, watch((module / "gelu").name(), hidden), width);
+  const RowFunction mlp = [&](const Linear& linear, const Tensor& rows) {
+    const Tensor hidden = gelu_tanh(linear("c_fc", rows, 4 * x.size(-1), block_gain));
+    return linear("c_proj", watch((module / "gelu").name(), hidden), x.size(-1), output_gain());
+  };
+  const Linear dense = [&](const std::string& name, const Tensor& rows, int64_t outputs,
+                           double gain) { return (module / name).linear(rows, outputs, gain); };
+  return fg::dropout(experts ? (*experts)(module, x, mlp) : mlp(dense, x), dropout);
 }
 
-/// The gain keeps the sum of all the blocks' contributions as large as one would be.
-Tensor Block::project_back(const Module& module, const Tensor& x, int64_t width) const {
-  return fg::dropout((module / "c_proj").linear(x, width, block_gain / std::sqrt(2.0 * layers)),
-                     dropout);
-}
+/// Keeps the sum of all the blocks' contributions as large as one would be.
+double Block::output_gain() const { return block_gain / std::sqrt(2.0 * layers); }
 
 }  // namespace fg::models

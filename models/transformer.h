@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "frontend/module.h"
+#include "models/experts.h"
 #include "training/options.h"
 
 namespace fg::models {
@@ -49,12 +50,14 @@ struct Block {
   Tensor memory, memory_mask;
   /// Takes the memory's keys or values, which decoding needs to compute only once. Optional.
   std::function<Tensor(const std::string& name, const Tensor& x)> hold;
+  /// Takes the place of the MLP. Optional.
+  Experts* experts = nullptr;
 
  private:
   /// For q, k and v of [batch, time, heads, width].
   Tensor attend(const Module& module, const Tensor& q, const Tensor& k, const Tensor& v,
                 const Tensor& visible) const;
-  Tensor project_back(const Module& module, const Tensor& x, int64_t width) const;
+  double output_gain() const;
 };
 
 }  // namespace fg::models

@@ -45,6 +45,7 @@ std::optional<Nest> join(const Nest& producer, const Nest& consumer) {
     return store_of(load) != producer.body.end();
   };
   const auto first = std::ranges::find_if(consumer.body, is_fed);
+  if (first == consumer.body.end() && consumer.rank() > 0) return std::nullopt;
   const std::optional<Index> axes = first == consumer.body.end()
                                         ? Index()  // two scalar nests
                                         : match_axes(consumer, *first, producer, *store_of(*first));
@@ -66,6 +67,10 @@ std::optional<Nest> join(const Nest& producer, const Nest& consumer) {
   for (int axis = 0; axis < merged.rank(); ++axis) {
     if (reduced & axis_bit(axis)) merged.axes[axis].kind = Axis::Kind::reduced;
   }
+  for (int axis = 0; axis < consumer.rank(); ++axis) {
+    if (consumer.axes[axis].kind == Axis::Kind::ordered)
+      merged.axes[*(*axes)[axis].plain_axis()].kind = Axis::Kind::ordered;
+  }
   const std::vector<AxisSet> variation = producer.variation();
   ValueCopier copier(consumer, merged, *axes);
   for (ValueId value = 0; value < consumer.size(); ++value) {
@@ -85,6 +90,16 @@ std::optional<Nest> join(const Nest& producer, const Nest& consumer) {
     copier.replace(value, store->operands[0]);
   }
   return merged;
+}
+
+/// Whether each id of a scatter places a whole product, so that their order leaves the product's
+/// own loops free.
+bool scatters_whole_products(const Nest& nest) {
+  const std::vector<AxisSet> variation = nest.variation();
+  const AxisSet ordered = nest.axes_of(Axis::Kind::ordered);
+  return std::ranges::all_of(nest[nest.contraction()].operands, [&](ValueId factor) {
+    return (variation[factor] & ordered) == ordered;
+  });
 }
 
 }  // namespace
@@ -122,6 +137,36 @@ void merge_nests(Module& module) {
       nests.push_back(std::move(nest));
     }
     last_writer[result] = std::max(last_writer[result], host);
+  }
+  put_nests(module, std::move(nests));
+}
+
+void merge_scatters(Module& module) {
+  std::vector<Nest> nests = take_nests(module);
+  std::vector<int> last_touch(module.buffers.size(), none);
+  // The product moves down to the scatter, whose base is ready only there.
+  const auto can_move = [&](int source, BufferId table) {
+    const Nest& product = nests[source];
+    return product.contraction() != none && !product.scatters() && !product.has_check() &&
+           std::ranges::all_of(product.body, [&](const Instruction& write) {
+             return !write.writes() ||
+                    (write.buffer != table && last_touch[write.buffer] == source);
+           });
+  };
+  for (int position = 0; position < nests.size(); ++position) {
+    Nest& nest = nests[position];
+    for (ValueId value = 0; nest.scatters() && nest.contraction() == none && value < nest.size();
+         ++value) {
+      const int source = nest[value].is_load() ? last_touch[nest[value].buffer] : none;
+      if (source == none || !can_move(source, nest.body.back().buffer)) continue;
+      std::optional<Nest> merged = join(nests[source], nest);
+      if (!merged || !scatters_whole_products(*merged)) continue;
+      nest = std::move(*merged);
+      nests[source] = {};
+    }
+    for (const Instruction& access : nest.body) {
+      if (access.buffer != none) last_touch[access.buffer] = position;
+    }
   }
   put_nests(module, std::move(nests));
 }

@@ -9,4 +9,7 @@ namespace fg::passes {
 /// epilogue.
 void merge_nests(ir::Module& module);
 
+/// Makes a scatter the epilogue of the products that it places, which are then never stored.
+void merge_scatters(ir::Module& module);
+
 }  // namespace fg::passes

@@ -58,6 +58,8 @@ constexpr std::array all_passes{
          +[](const Graph& g, const Settings& s) { return lower(g, s.fuse); }},
     Pass{"merge", "fuses nests in registers", with_fusion,
          +[](Module& m, const Settings&) { merge_nests(m); }},
+    Pass{"merge-scatters", "adds products straight to where their ids point", with_fusion,
+         +[](Module& m, const Settings&) { merge_scatters(m); }, on_cpu},
     Pass{"prune", "drops stores that are unread or cheap to compute again", with_fusion,
          +[](Module& m, const Settings&) { prune_stores(m); }},
     Pass{"in-place", "writes states and outputs where they live", always,

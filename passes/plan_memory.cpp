@@ -112,9 +112,7 @@ void plan_memory(Module& module, bool side_by_side) {
   std::vector<BufferId> order(module.buffers.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](BufferId id) { return std::pair(lifetimes[id].first, id); });
-  const auto size_of = [](const Buffer& buffer) {
-    return (buffer.bytes() + cache_line - 1) / cache_line * cache_line;
-  };
+  const auto size_of = [](const Buffer& buffer) { return round_up(buffer.bytes(), cache_line); };
 
   std::map<Buffer::Space, Arena> arenas;
   std::multimap<int, BufferId> live;  // by their last statement

@@ -9,3 +9,4 @@
 #include "frontend/optimize.h"
 #include "frontend/program.h"
 #include "frontend/random.h"
+#include "frontend/routing.h"

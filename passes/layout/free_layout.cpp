@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ir/rounding.h"
+
 namespace fg::passes {
 
 using namespace ir;
@@ -36,7 +38,7 @@ Shape FreeLayout::strides(const Type& type, const Target& target) const {
   };
   place(true);
   if (near_product_ && stride > target.lanes) {
-    stride = (stride + target.lanes - 1) / target.lanes * target.lanes;
+    stride = round_up(stride, target.lanes);
     // A column of rows that lie a large power of two apart would fall into a few cache sets.
     constexpr int64_t line = 16;
     if (stride % (8 * line) == 0) stride += line;

@@ -17,7 +17,21 @@ struct Demand {
   bool repeated = false;   // each element is read many times, as under a broadcast
   bool in_memory = false;  // a user addresses it, so it cannot be an expression
   bool result = false;     // an output, or a state's next value
+  bool is_ids = false;
+  bool is_picked_factor = false;
 };
+
+/// Whether an operand of a contraction is a gather in which each id picks the factor of a whole
+/// product. The contraction can then read the table as fast as it would a copy.
+bool picks_whole_factors(const ir::Graph& graph, const ir::Node& product, int side) {
+  const ir::Node& gather = graph[product.operands[side]];
+  if (gather.op != Op::gather) return false;
+  const ir::Einsum einsum = ir::parse_einsum(product.text);
+  const std::string letters = einsum.left + einsum.right + einsum.result;
+  const std::string_view own = side == 0 ? einsum.left : einsum.right;
+  return std::ranges::all_of(own.substr(0, graph[gather.operands[1]].type.shape.size()),
+                             [&](char letter) { return std::ranges::count(letters, letter) == 3; });
+}
 
 std::vector<Demand> find_demands(const ir::Graph& graph) {
   std::vector<Demand> demands(graph.size());
@@ -32,9 +46,12 @@ std::vector<Demand> find_demands(const ir::Graph& graph) {
       Demand& demand = demands[node.operands[i]];
       const bool is_ids = i == 1 && (node.op == Op::gather || ir::is_scatter(node.op));
       demand.uses = std::min(2, demand.uses + (see_through ? own.uses : 1));
-      demand.repeated |= node.op == Op::broadcast || is_ids || (see_through && own.repeated);
-      demand.in_memory |= node.op == Op::contract || (node.op == Op::gather && i == 0) ||
-                          (see_through && own.in_memory);
+      const bool is_picked = node.op == Op::contract && picks_whole_factors(graph, node, i);
+      demand.is_ids |= is_ids || (see_through && own.is_ids);
+      demand.is_picked_factor |= is_picked;
+      demand.repeated |= node.op == Op::broadcast || (see_through && own.repeated);
+      demand.in_memory |= (node.op == Op::contract && !is_picked) ||
+                          (node.op == Op::gather && i == 0) || (see_through && own.in_memory);
     }
   }
   return demands;
@@ -63,7 +80,8 @@ std::vector<bool> find_light(const ir::Graph& graph) {
 /// Scalars and ids that no contraction leads to come first, with what they need. Checks then
 /// precede all updates, and rates and keys are ready for whichever nest wants them.
 /// Collectives count as contractions, which keeps them in one order on every rank.
-void move_preliminaries_first(const ir::Graph& graph, std::vector<NodeId>& order) {
+void move_preliminaries_first(const ir::Graph& graph, const std::vector<Demand>& demands,
+                              std::vector<NodeId>& order) {
   std::vector<bool> after_contraction(graph.size()), early(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     after_contraction[id] =
@@ -71,8 +89,8 @@ void move_preliminaries_first(const ir::Graph& graph, std::vector<NodeId>& order
         std::ranges::any_of(graph[id].operands, [&](NodeId o) { return after_contraction[o]; });
   }
   for (const NodeId id : order) {
-    early[id] =
-        !after_contraction[id] && (graph[id].op == Op::check || graph[id].type.elements() == 1);
+    early[id] = !after_contraction[id] &&
+                (graph[id].op == Op::check || demands[id].is_ids || graph[id].type.elements() == 1);
   }
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     if (!early[id]) continue;
@@ -102,9 +120,9 @@ std::vector<NodeId> choose_stored(const ir::Graph& graph, bool fuse) {
       if (ir::is_view(node.op)) return nodes > max_inlined_nodes;
       if (demand.in_memory) return true;
       if (node.operands.empty()) return false;
-      if (!fuse || node.op == Op::check) return true;
+      if (!fuse || node.op == Op::check || demand.is_ids) return true;
       if (!ir::is_elementwise(node.op) && node.op != Op::gather) return true;
-      if (light[id]) return false;
+      if (light[id] || demand.is_picked_factor) return false;
       // Storing what two contractions make lets a long sum of them accumulate as it goes.
       return demand.uses > 1 || demand.repeated || nodes > max_inlined_nodes || products > 1;
     }();
@@ -112,7 +130,7 @@ std::vector<NodeId> choose_stored(const ir::Graph& graph, bool fuse) {
     inlined_nodes[id] = stored || light[id] ? 0 : nodes;
     contractions[id] = node.op == Op::contract ? 1 : stored ? 0 : products;
   }
-  move_preliminaries_first(graph, order);
+  move_preliminaries_first(graph, demands, order);
   return order;
 }
 

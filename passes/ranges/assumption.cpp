@@ -31,14 +31,9 @@ Known fold(const Nest& nest, const Instruction& instruction, const std::vector<K
   return absorbs ? Known(operands[0]) : std::nullopt;
 }
 
-Op reduction_of(const Instruction& instruction) {
-  const bool is_max = instruction.op == Op::reduce_max || instruction.op == Op::max;
-  return is_max ? Op::reduce_max : Op::reduce_sum;
-}
-
 /// Whether a reduction or an accumulation takes in nothing but its identity.
 bool is_idle(const Instruction& instruction, const std::vector<Known>& known) {
-  const Scalar identity = identity_of(reduction_of(instruction), instruction.dtype);
+  const Scalar identity = instruction.identity();
   return std::ranges::any_of(instruction.operands, [&](ValueId operand) {
     return known[operand] && known[operand]->real == identity.real &&
            known[operand]->integer == identity.integer;
@@ -67,7 +62,7 @@ Assumption::Assumption(const std::vector<Nest*>& nests, const std::vector<Mentio
     }
   }
   const int64_t size = nests[seed]->axes[axis].extent.size;
-  blocks_.add_axis({{(size + FindSpans::block - 1) / FindSpans::block}});
+  blocks_.add_axis({{FindSpans::blocks_in(size)}});
   spread(seed, axis);
 }
 
@@ -156,7 +151,7 @@ std::vector<Known> Assumption::propagate(int id) {
       known[value] = fills_[instruction.buffer];
     if (instruction.is_reduce() && !nest.axes[axes_[id]].is_reduced() &&
         is_idle(instruction, known)) {
-      known[value] = identity_of(reduction_of(instruction), instruction.dtype);
+      known[value] = instruction.identity();
     }
     // A scatter, or one write of several, says nothing of the rest of its buffer.
     if (instruction.kind == Instruction::Kind::store && is_aligned(id, instruction) &&

@@ -13,8 +13,7 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t block_size = FindSpans::block;
-constexpr int64_t shortest_axis = 4 * block_size;
+constexpr int64_t shortest_axis = 4 * FindSpans::block;
 
 /// The temporaries that nothing outside the block mentions.
 std::set<BufferId> local_buffers(const Module& module, Block& block,
@@ -76,7 +75,7 @@ void skip_in(Module& module, Block& block, const std::vector<Mentions>& mentions
   if (!best) return;
 
   const auto space = is_private ? Buffer::Space::scratch : Buffer::Space::temporary;
-  const int64_t blocks = (best->size + block_size - 1) / block_size;
+  const int64_t blocks = FindSpans::blocks_in(best->size);
   const BufferId flags = module.add({space, {DType::boolean, {blocks}}});
   const BufferId spans = module.add({space, {DType::i64, {blocks + 2}}});
   for (int nest = 0; nest < nests.size(); ++nest) {

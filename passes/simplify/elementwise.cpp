@@ -142,7 +142,7 @@ Rewrite already_done(Rewriter& r, const Node& node) {
   const NodeId x = node.operands[0];
   const bool cast = node.op == Op::cast && r.type(x) == node.type;
   const bool checked =
-      node.op == Op::check && r.match(x, Op::check) && r[x].integers[0] <= node.integers[0];
+      node.op == Op::check && r.bounds(x).low >= 0 && r.bounds(x).high < node.integers[0];
   return cast || checked ? Rewrite(x) : std::nullopt;
 }
 

@@ -55,7 +55,8 @@ ir::NodeId Rewriter::add(ir::Node node) {
 }
 
 ir::NodeId Rewriter::append(ir::Node node, bool opaque) {
-  facts_.push_back({.opaque = opaque});
+  facts_.push_back(
+      {.opaque = opaque, .bounds = bounds_of(node, [&](ir::NodeId id) { return bounds(id); })});
   return Builder::add(std::move(node));
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "passes/simplify/bounds.h"
 
 namespace fg::passes {
 
@@ -20,12 +21,14 @@ class Rewriter : public ir::Builder {
   /// The same, if also nothing else uses it: then a rule replaces it, and does not repeat its work.
   const ir::Node* match_only_use(ir::NodeId id, ir::Op op) const;
   bool is_constant(ir::NodeId id, double value) const;
+  Bounds bounds(ir::NodeId id) const { return facts_[id].bounds; }
   ir::NodeId filled(const ir::Type& type, ir::Scalar value);
 
  private:
   struct Facts {
     int uses = 0;
     bool opaque = false;  // a `grad` is taken with respect to it
+    Bounds bounds;
   };
 
   ir::NodeId append(ir::Node node, bool opaque);

@@ -38,14 +38,14 @@ Nest accumulate_across_tiles(Module& module, const Nest& nest, int partials, Til
     }
     if (!instruction.is_reduce()) continue;
     const DType dtype = instruction.dtype;
-    const Op reduction = instruction.op == Op::reduce_max ? Op::reduce_max : Op::reduce_sum;
     const BufferId sums = module.add({.type = {dtype, shape}});
-    const ValueId identity = fill.add(Instruction::constant(dtype, identity_of(reduction, dtype)));
+    const ValueId identity = fill.add(Instruction::constant(dtype, instruction.identity()));
     fill.add(Instruction::store(dtype, sums, kept_in_finish, identity));
-    head.add(Instruction::accumulate(dtype, reduction == Op::reduce_max ? Op::max : Op::add, sums,
-                                     kept_in_head, to_head.copy(value)));
+    head.add(Instruction::accumulate(dtype, instruction.combiner(), sums, kept_in_head,
+                                     to_head.copy(value)));
     ValueId total = finish.add(Instruction::load(dtype, sums, kept_in_finish));
-    if (partials > 1) total = finish.add(Instruction::reduce(dtype, reduction, {total}));
+    if (partials > 1)
+      total = finish.add(Instruction::reduce(dtype, instruction.reduction(), {total}));
     to_finish.replace(value, total);
   }
   tiled.fills.push_back(std::move(fill));

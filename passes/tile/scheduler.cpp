@@ -9,8 +9,7 @@ namespace {
 
 using ir::axis_bit;
 using ir::AxisSet;
-
-int64_t trips_of(int64_t size, int64_t tile) { return (size + tile - 1) / tile; }
+using ir::ceil_divide;
 
 /// Axes that index the same buffers are one axis in memory.
 bool are_alike(const Load& load, int a, int b) {
@@ -56,9 +55,9 @@ std::vector<Schedule> Scheduler::finer_than(const Load& load, const Schedule& sc
     const int64_t grain = innermost && size >= 2 * target_.lanes ? target_.lanes : 1;
     if (!outermost || tile <= grain) continue;
     for (const int factor : std::set{2, std::max(2, target_.threads)}) {
-      const int64_t even = trips_of(size, trips_of(size, tile) * factor);
+      const int64_t even = ceil_divide(size, ceil_divide(size, tile) * factor);
       Schedule next = schedule;
-      next.tiles[axis] = std::min(trips_of(even, grain), trips_of(tile, grain) - 1) * grain;
+      next.tiles[axis] = std::min(ceil_divide(even, grain), ceil_divide(tile, grain) - 1) * grain;
       next.tiled |= axis_bit(axis);
       finer.push_back(with_best_threading(load, next));
     }

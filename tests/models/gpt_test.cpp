@@ -76,6 +76,7 @@ TEST_P(Gpt, EqualsTheInterpreter) {
 
 INSTANTIATE_TEST_SUITE_P(Options, Gpt,
                          ::testing::Values(Settings{}, Settings{{"span", 5}},
+                                           Settings{{"experts", 5}},
                                            Settings{{"positions", "sinusoidal"}, {"kv-heads", 1}},
                                            Settings{{"positions", "rotary"}, {"window", 4}},
                                            Settings{{"positions", "rotary"},

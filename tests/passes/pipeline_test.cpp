@@ -127,6 +127,30 @@ TEST_P(PlainAttention, SkipsBlocksInAllSevenProducts) {
 INSTANTIATE_TEST_SUITE_P(Mask, PlainAttention, ::testing::ValuesIn(maskings),
                          [](const auto& info) { return info.param.name; });
 
+TEST(Routing, WorkFollowsTheChoicesAndNeedsNoCheck) {
+  const auto multiplications = [](int64_t groups) {
+    const Graph g;
+    const Tensor x = g.parameter("x", {4096, 128}, init::zeros());
+    const Routing routing(topk(g.input("scores", f32, {4096, groups}), 2).indices, groups);
+    const Tensor weight = g.parameter("w", {groups, 512, 128}, init::zeros());
+    const Tensor y = routing.collect(routing.linear(routing.dispatch(x), weight));
+    const ir::Graph step = g.lower(minimize(sum(square(y)), Sgd{}));
+    int64_t count = 0;
+    passes::plan(step, {}, [&](const passes::Pass& pass, const passes::Stage& stage, double) {
+      if (pass.name != "in-place") return;
+      for (const ir::Kernel& kernel : std::get<ir::Module>(stage).kernels) {
+        EXPECT_FALSE(ir::has_check(kernel.body));
+        const auto& nest = std::get<ir::Nest>(kernel.body[0]);
+        if (nest.contraction() != ir::none) count += nest.points(nest.all_axes());
+      }
+    });
+    return count;
+  };
+  constexpr int64_t needed = int64_t{3} * 2 * 4096 * 128 * 512;
+  EXPECT_LT(multiplications(2), 1.1 * needed);
+  EXPECT_LT(multiplications(16), 1.25 * needed);
+}
+
 TEST(LargeVocabulary, MemoryDoesNotGrowWithTheLogits) {
   constexpr int64_t classes = 20'000;
   for (const int64_t width : {50, 256, 768}) {

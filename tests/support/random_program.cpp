@@ -22,8 +22,13 @@ void take_gradients(ValuePool& p) {
   Tensor y = objective(p);
   std::vector<Tensor> xs;
   for (const auto& [name, parameter] : p.graph.trainable()) xs.push_back(parameter);
+  const size_t leaves = xs.size();
   for (const Drawn& v : p.smooth_values(2)) xs.push_back(v.x);
-  if (p.one_in(8)) y = log(1 + sum(square(grad(y, xs.back()))));
+  if (p.one_in(8)) {
+    y = log(1 + sum(square(grad(y, xs.back()))));
+    // How a gradient depends on values that it was taken through is up to the rules of autodiff.
+    xs.erase(xs.begin() + leaves, xs.end() - 1);
+  }
   for (const Tensor& gradient : grad(y, xs)) {
     if (!p.one_in(4)) p.keep({gradient, 100, false, false});
   }

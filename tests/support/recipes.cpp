@@ -320,6 +320,23 @@ Drawn indexing(ValuePool& p) {
   return from(index_add(v.x, axis, ids, rows.x), v.bound + rows.bound * ids.numel(), {v, rows});
 }
 
+/// Products whose matrices are picked by ids: for each row, or for blocks of sorted rows.
+Drawn picked_layer(ValuePool& p) {
+  const int64_t groups = 1 + p.below(5), width = p.size(groups * 8), rows = p.size(width * 4);
+  const int64_t outputs = p.size(std::max(rows * 2, groups * width));
+  const Drawn x = p.exactly({rows, width}), w = p.exactly({groups, outputs, width});
+  const Tensor scaled = x.x / width;
+  if (p.one_in(2)) {
+    const Tensor many = stack({scaled, -scaled, sin(scaled)}, 1), own = w.x[p.ids({rows}, groups)];
+    return from(einsum(p.one_of({"nri,noi->nro", "nri,noi->onr"}), many, own), x.bound * w.bound,
+                {x, w});
+  }
+  const Tensor scores = p.leaf({rows, groups}).x.detach();
+  const Routing routing(topk(scores, std::min<int64_t>(groups, 1 + p.below(2))).indices, groups);
+  const Tensor y = routing.linear(routing.dispatch(scaled), w.x, p.leaf({groups, outputs}).x);
+  return from(routing.collect(tanh(y)), 1, {x, w});
+}
+
 Drawn integer_arithmetic(ValuePool& p) {
   const Shape shape = p.real().x.shape();
   const Tensor a = p.integers(shape), b = p.integers(shape);
@@ -378,7 +395,7 @@ Drawn noise(ValuePool& p) {
 constexpr std::array recipes{
     unary, unary, unary, binary, binary, binary, long_chain, redundancy, redundancy,
     view, view, view, joining, joining, reducing, reducing, indexing, indexing,
-    product, large_product, layer, layer, recurrence, normalization, embedding_layer,
+    product, large_product, layer, layer, recurrence, normalization, embedding_layer, picked_layer,
     classification_loss, wide_loss, attention, long_attention, integer_arithmetic, discrete, noise};
 // clang-format on
 

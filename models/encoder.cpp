@@ -13,7 +13,7 @@ Tensor table_of(const Input& in) {
 }
 
 Tensor encode(const Input& in) {
-  Block block(in.settings, in.training);
+  Block block(in.settings, in.training, lively_gain);
   block.mask = padding_mask(in.present);
   block.rotation = in.graph().arange(in.values.size(1));
   return block.stack(Module(in.graph()), table_of(in)[in.values]);

@@ -10,6 +10,8 @@
 namespace fg::models {
 namespace {
 
+constexpr double embedding_deviation = 0.02;
+
 /// A table's rows at whole positions, or between its rows at fractional ones.
 Tensor rows_at(const Tensor& table, const Tensor& positions) {
   if (positions.dtype() == i32) return table[positions];
@@ -32,11 +34,11 @@ Prediction gpt_forward(const Sequence& in) {
   // A context longer than the trained one is squeezed into it (Chen et al., 2023).
   const double squeeze = 1.0 * span / settings.integer("context");
   const Tensor positions = squeeze < 1 ? in.positions * squeeze : in.positions;
-  const Tensor table = token_table(model, in.vocabulary, width);
+  const Init small = init::normal(embedding_deviation);
+  const Tensor table = (model / "wte").weight({in.vocabulary, width}, small);
   Tensor x = table[in.ids];
   if (settings.text("positions") == "learned") {
-    x += rows_at((model / "wpe").weight({span, width}, init::normal(embedding_deviation)),
-                 positions);
+    x += rows_at((model / "wpe").weight({span, width}, small), positions);
   } else if (settings.text("positions") == "sinusoidal") {
     x = with_sinusoids(x, positions);
   } else {

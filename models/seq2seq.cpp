@@ -1,24 +1,24 @@
 // Vaswani et al. (2017), with pre-norm blocks: an encoder, and a decoder that attends to it.
+#include "models/seq2seq.h"
+
 #include "models/defaults.h"
 #include "models/models.h"
 #include "models/transformer.h"
 #include "training/language/sentences.h"
-#include "training/writing/writing.h"
 
 namespace fg::models {
-namespace {
 
 Tensor seq2seq_forward(const Writing& in) {
   const Module encoder(in.graph(), "encoder"), decoder(in.graph(), "decoder");
   const Input& source = in.source;
   const int64_t width = in.settings.integer("embedding");
 
-  Block reading(in.settings, in.training);
+  Block reading(in.settings, in.training, lively_gain);
   reading.mask = padding_mask(source.present);
   const Tensor words = token_table(encoder, source.vocabulary, width)[source.values];
   const Tensor positions = in.graph().arange(words.size(1));
 
-  Block writing(in.settings, in.training);
+  Block writing(in.settings, in.training, lively_gain);
   writing.mask = causal_mask(in.positions, in.key_positions);
   writing.remember = in.remember;
   writing.memory = reading.stack(encoder, with_sinusoids(words, positions));
@@ -28,6 +28,8 @@ Tensor seq2seq_forward(const Writing& in) {
   return linear(writing.stack(decoder, with_sinusoids(table[in.ids], in.positions)), table);
 }
 
+namespace {
+
 void configure_seq2seq(Settings& settings, const DataSize& data) {
   settings.suggest("dropout", 0.1);
   suggest_blocks(settings, data.targets < 20'000 ? 64 : 128, 2);
@@ -36,7 +38,7 @@ void configure_seq2seq(Settings& settings, const DataSize& data) {
   settings.suggest("label-smoothing", 0.1);
   settings.suggest("beta2", 0.98);
   settings.suggest("warmup", std::min<int64_t>(300, settings.integer("steps") / 10));
-  const double lr = std::min(4e-3, 0.4 / settings.integer("embedding"));
+  const double lr = std::min(5e-3, 0.64 / settings.integer("embedding"));
   suggest_optimizer(settings, "adamw", {.lr = lr, .weight_decay = 0.1}, {.lr = 0.1});
 }
 

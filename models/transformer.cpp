@@ -6,12 +6,6 @@
 #include "frontend/random.h"
 
 namespace fg::models {
-namespace {
-
-/// Blocks start quietly, so that they do not drown the small embeddings in the residual stream.
-constexpr double block_gain = 0.4;
-
-}  // namespace
 
 Options transformer_options() {
   return {
@@ -37,7 +31,7 @@ void require_rotary_heads(const Settings& settings) {
 }
 
 Tensor token_table(const Module& module, int64_t vocabulary, int64_t width) {
-  return (module / "wte").weight({vocabulary, width}, init::normal(embedding_deviation));
+  return (module / "wte").weight({vocabulary, width}, init::normal(0.7 / std::sqrt(1.0 * width)));
 }
 
 Tensor with_sinusoids(const Tensor& x, const Tensor& positions) {
@@ -49,11 +43,12 @@ Tensor padding_mask(const Tensor& present) {
   return present.defined() ? present.unsqueeze(1).unsqueeze(1) : Tensor();
 }
 
-Block::Block(const Settings& settings, bool training)
+Block::Block(const Settings& settings, bool training, double gain)
     : layers(settings.integer("layers")),
       heads(settings.integer("heads")),
       kv_heads(settings.integer("kv-heads")),
-      dropout(training ? settings.real("dropout") : 0) {}
+      dropout(training ? settings.real("dropout") : 0),
+      gain(gain) {}
 
 Tensor Block::stack(const Module& module, Tensor x) const {
   x = fg::dropout(x, dropout);
@@ -71,8 +66,8 @@ Tensor Block::operator()(const Module& module, Tensor x) const {
 
 Tensor Block::self_attention(const Module& module, const Tensor& x) const {
   const int64_t width = x.size(-1), head = width / heads, shared = kv_heads * head;
-  const std::vector<Tensor> parts = split(
-      (module / "c_attn").linear(x, width + 2 * shared, block_gain), {width, shared, shared}, -1);
+  const std::vector<Tensor> parts =
+      split((module / "c_attn").linear(x, width + 2 * shared, gain), {width, shared, shared}, -1);
   const auto heads_of = [&](const Tensor& part) { return part.unflatten(-1, {-1, head}); };
   const auto rotated = [&](const Tensor& part) {
     return rotation.defined() ? rotary(part, rotation.unsqueeze(-1)) : part;
@@ -86,9 +81,8 @@ Tensor Block::self_attention(const Module& module, const Tensor& x) const {
 
 Tensor Block::cross_attention(const Module& module, const Tensor& x) const {
   const int64_t width = x.size(-1), head = width / heads;
-  const Tensor q = (module / "q_attn").linear(x, width, block_gain).unflatten(-1, {-1, head});
-  const auto [k, v] =
-      chunk<2>((module / "c_attn").linear(memory, 2 * kv_heads * head, block_gain), -1);
+  const Tensor q = (module / "q_attn").linear(x, width, gain).unflatten(-1, {-1, head});
+  const auto [k, v] = chunk<2>((module / "c_attn").linear(memory, 2 * kv_heads * head, gain), -1);
   const auto held = [&](const std::string& name, const Tensor& part) {
     return (hold ? hold((module / name).name(), part) : part).unflatten(-1, {-1, head});
   };
@@ -107,15 +101,15 @@ Tensor Block::attend(const Module& module, const Tensor& q, const Tensor& k, con
 
 Tensor Block::feed_forward(const Module& module, const Tensor& x) const {
   const RowFunction mlp = [&](const Linear& linear, const Tensor& rows) {
-    const Tensor hidden = gelu_tanh(linear("c_fc", rows, 4 * x.size(-1), block_gain));
+    const Tensor hidden = gelu_tanh(linear("c_fc", rows, 4 * x.size(-1), gain));
     return linear("c_proj", watch((module / "gelu").name(), hidden), x.size(-1), output_gain());
   };
   const Linear dense = [&](const std::string& name, const Tensor& rows, int64_t outputs,
-                           double gain) { return (module / name).linear(rows, outputs, gain); };
+                           double scale) { return (module / name).linear(rows, outputs, scale); };
   return fg::dropout(experts ? (*experts)(module, x, mlp) : mlp(dense, x), dropout);
 }
 
 /// Keeps the sum of all the blocks' contributions as large as one would be.
-double Block::output_gain() const { return block_gain / std::sqrt(2.0 * layers); }
+double Block::output_gain() const { return gain / std::sqrt(2.0 * layers); }
 
 }  // namespace fg::models

@@ -9,7 +9,9 @@
 
 namespace fg::models {
 
-inline constexpr double embedding_deviation = 0.02;
+/// How large a block's first weights are. Quiet blocks do not drown small embeddings in the
+/// residual stream. On those of `token_table`, lively ones learn much sooner.
+inline constexpr double quiet_gain = 0.4, lively_gain = 0.8;
 
 /// --embedding, --layers, --heads, --kv-heads and --dropout.
 Options transformer_options();
@@ -19,7 +21,7 @@ void settle_heads(Settings& settings);
 /// Refuses heads whose features rotary positions cannot pair up.
 void require_rotary_heads(const Settings& settings);
 
-/// The table "wte". It starts small, so that it can also be the output layer.
+/// The table "wte". Its rows start shorter than 1, so that it can also be the output layer.
 Tensor token_table(const Module& module, int64_t vocabulary, int64_t width);
 /// Scales such vectors of [batch, time, width] up to the size of the sinusoids, and adds those.
 Tensor with_sinusoids(const Tensor& x, const Tensor& positions);
@@ -29,7 +31,7 @@ Tensor padding_mask(const Tensor& present);
 
 /// The parts of a block. Each of the functions of x returns what is added to the residual stream.
 struct Block {
-  Block(const Settings& settings, bool training);
+  Block(const Settings& settings, bool training, double gain = quiet_gain);
 
   /// Dropout, the blocks "h.0", "h.1" and so on, and the last norm, "ln_f".
   Tensor stack(const Module& module, Tensor x) const;
@@ -39,7 +41,7 @@ struct Block {
   Tensor feed_forward(const Module& module, const Tensor& x) const;
 
   int64_t layers, heads, kv_heads;
-  double dropout;
+  double dropout, gain;
   /// True where a query may see a key; it broadcasts to [batch, heads, queries, keys]. Optional.
   Tensor mask;
   /// The positions by which queries and keys are rotated. Optional.

@@ -1,8 +1,8 @@
-"""Times models at their default sizes beside their twins in PyTorch. Exits 1 below twice the speed.
+"""Times models at their default sizes beside PyTorch twins. Exits 1 below twice the speed.
 
-A twin is a file `family_NAME.py` with `ARGUMENTS`, those of `fusegrad train`, and `build(run)`. That
-returns a module and a function from a step's number to its batch; the module maps a batch to its
-loss. It must load the run's weights, which holds it to the same shapes.
+A twin is a file `family_NAME.py` with `ARGUMENTS`, those of `fusegrad train`, and `build(run)`.
+That returns a module and a function from a step's number to its batch; the module maps a batch to
+its loss. It must load the run's weights, which holds it to the same shapes.
 
 Both sides are timed over the same steps, the second half of a run: fusegrad from outside, as the
 wall time of that run less the wall time of its first half.

@@ -39,8 +39,7 @@ class KernelEmitter {
   }
 
   void emit_loop(const ir::Loop& loop) {
-    Value *begin = b_.count(0), *end = b_.count(1), *threads = b_.count(loop.threads);
-    for (const ir::LoopAxis& axis : loop.axes) end = b_.CreateMul(end, frame_.trips_of(axis));
+    Value *begin = b_.count(0), *end = frame_.trips_of(loop), *threads = b_.count(loop.threads);
     const bool cyclic = loop.sharing == ir::Loop::Sharing::cyclic;
     if (cyclic) {
       begin = b_.CreateSelect(b_.CreateICmpSLT(frame_.thread, threads), frame_.thread, end);
@@ -52,14 +51,14 @@ class KernelEmitter {
       end = boundary(b_.plus(frame_.thread, 1));
     }
     b_.loop(begin, end, cyclic ? loop.threads : 1, [&](Value* trip) {
-      frame_.enter_tiles(loop, trip);
-      if (!loop.is_shared() && ir::is_threaded(loop.body)) {
-        emit_together(loop.body);
-        barrier();
-      } else {
-        for (const ir::Statement& statement : loop.body) emit_alone(statement);
-      }
-      frame_.tiles.resize(frame_.tiles.size() - loop.axes.size());
+      frame_.take_trip(loop, trip, [&] {
+        if (!loop.is_shared() && ir::is_threaded(loop.body)) {
+          emit_together(loop.body);
+          barrier();
+        } else {
+          for (const ir::Statement& statement : loop.body) emit_alone(statement);
+        }
+      });
     });
   }
 

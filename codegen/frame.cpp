@@ -39,18 +39,31 @@ Value* Frame::trips_of(const ir::LoopAxis& axis) const {
   return b.CreateUDiv(b.plus(length(axis.extent), axis.tile - 1), b.count(axis.tile));
 }
 
-void Frame::enter_tiles(const ir::Loop& loop, Value* trip) {
+Value* Frame::trips_of(const ir::Loop& loop) const {
+  Value* trips = b.count(1);
+  for (const ir::LoopAxis& axis : loop.axes) trips = b.CreateMul(trips, trips_of(axis));
+  return trips;
+}
+
+void Frame::take_trip(const ir::Loop& loop, Value* trip, Builder::Body body) {
+  Value* is_taken = b.getTrue();
   const size_t first = tiles.size();
   tiles.resize(first + loop.axes.size());
   for (int i = static_cast<int>(loop.axes.size()) - 1; i >= 0; --i) {
     const ir::LoopAxis& axis = loop.axes[i];
     Tile& tile = tiles[first + i];
     Value* trips = trips_of(axis);
-    tile.start = b.times(i == 0 ? trip : b.CreateURem(trip, trips), axis.tile);
+    Value* number = i == 0 ? trip : b.CreateURem(trip, trips);
+    tile.start = b.times(number, axis.tile);
     tile.length = b.min(b.count(axis.tile), b.CreateSub(length(axis.extent), tile.start));
     tile.lengths = pieces_of(lengths(axis.extent), axis.tile);
     trip = b.CreateUDiv(trip, trips);
+    if (axis.flags == none) continue;
+    Value* flag = b.CreateGEP(b.getInt8Ty(), addresses[axis.flags], number);
+    is_taken = b.CreateAnd(is_taken, b.CreateIsNotNull(b.CreateLoad(b.getInt8Ty(), flag)));
   }
+  b.when(is_taken, body);
+  tiles.resize(first);
 }
 
 void Frame::for_runs(const FlatNest& nest, int axis,

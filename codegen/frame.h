@@ -41,8 +41,9 @@ struct Frame {
   std::set<int64_t> lengths(ir::Extent extent, int64_t scale = 1) const;
 
   Value* trips_of(const ir::LoopAxis& axis) const;
-  /// Adds the tiles of one trip of a loop.
-  void enter_tiles(const ir::Loop& loop, Value* trip);
+  Value* trips_of(const ir::Loop& loop) const;
+  /// Takes `body` with the tiles of one trip of a loop added, unless the loop's flags rule it out.
+  void take_trip(const ir::Loop& loop, Value* trip, Builder::Body body);
 
   /// Takes `body(begin, end)` for each run of positions that an axis visits.
   void for_runs(const FlatNest& nest, int axis,

@@ -36,7 +36,12 @@ ir::Target gpu_target_for(const CompileOptions& options) {
 }  // namespace
 
 passes::Settings settings_for(const CompileOptions& options, std::string_view triple) {
-  if (options.device == Device::cuda) return {gpu_target_for(options), options.fusion};
+  if (options.device == Device::cuda) {
+    ir::Target target = gpu_target_for(options);
+    target.bfloat16 = options.precision == Precision::bf16;
+    if (options.adjust_target) options.adjust_target(target);
+    return {target, options.fusion};
+  }
   constexpr int most_threads = 1024;
   if (options.threads < 0 || options.threads > most_threads) {
     fail("the number of threads must be from 1 to {}, not {}", most_threads, options.threads);

@@ -46,6 +46,9 @@ void for_each_nest(Module& module, const std::function<void(Nest&)>& visit) {
 
 void for_each_buffer(Statement& statement, const std::function<void(BufferId&)>& visit) {
   if (auto* loop = std::get_if<Loop>(&statement)) {
+    for (LoopAxis& axis : loop->axes) {
+      if (axis.flags != none) visit(axis.flags);
+    }
     for_each_buffer(loop->body, visit);
   } else if (auto* find = std::get_if<FindSpans>(&statement)) {
     visit(find->flags);
@@ -98,14 +101,19 @@ const Collective* as_collective(const Kernel& kernel) {
   return kernel.body.size() == 1 ? std::get_if<Collective>(kernel.body.data()) : nullptr;
 }
 
+Block take_statements(Module& module) {
+  Block statements;
+  for (Kernel& kernel : std::exchange(module.kernels, {}))
+    std::ranges::move(kernel.body, std::back_inserter(statements));
+  return statements;
+}
+
 std::vector<Nest> take_nests(Module& module) {
   std::vector<Nest> nests;
-  for (Kernel& kernel : std::exchange(module.kernels, {})) {
-    for (Statement& statement : kernel.body) {
-      auto* nest = std::get_if<Nest>(&statement);
-      if (!nest) fail("this pass must come before loops are formed");
-      nests.push_back(std::move(*nest));
-    }
+  for (Statement& statement : take_statements(module)) {
+    auto* nest = std::get_if<Nest>(&statement);
+    if (!nest) fail("this pass must come before loops are formed");
+    nests.push_back(std::move(*nest));
   }
   return nests;
 }

@@ -37,6 +37,7 @@ using Block = std::vector<Statement>;
 struct LoopAxis {
   Extent extent;
   int64_t tile = 1;
+  BufferId flags = none;  // if set, a bool for each tile: only those that it marks are taken
 
   int64_t trips() const { return ceil_divide(extent.size, tile); }
   bool operator==(const LoopAxis&) const = default;
@@ -119,6 +120,8 @@ bool has_check(const Block& block);
 /// Null unless the kernel is one.
 const Collective* as_collective(const Kernel& kernel);
 
+/// Empties the step's kernels into one block.
+Block take_statements(Module& module);
 /// Until loops are formed, each kernel is one nest. These move between the two forms.
 std::vector<Nest> take_nests(Module& module);
 void put_nests(Module& module, std::vector<Nest> nests);

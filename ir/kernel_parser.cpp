@@ -123,6 +123,7 @@ class KernelParser {
       const Extent extent = parse_extent();
       lexer_.expect("by");
       loop.axes.push_back({extent, integer()});
+      if (lexer_.accept("if")) loop.axes.back().flags = buffer();
       define(loops_, name, loops_.size());
     });
     loop.sharing = accept_one_of<Loop::Sharing>(sharing_names).value_or(Loop::Sharing::serial);

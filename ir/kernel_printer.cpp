@@ -104,6 +104,7 @@ class KernelPrinter {
     for (const LoopAxis& axis : loop.axes) {
       axes.push_back(fmt::format("{} < {} by {}", text_of(Variable::loop(depth++)),
                                  text_of(axis.extent), axis.tile));
+      if (axis.flags != none) axes.back() += " if " + labels_[axis.flags];
     }
     line("for ({}) {}{{", fmt::join(axes, ", "),
          loop.is_shared()

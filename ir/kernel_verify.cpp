@@ -89,6 +89,8 @@ class KernelVerifier {
     }
     for (const LoopAxis& axis : loop.axes) {
       require(axis.tile >= 1, "a tile is empty");
+      require(axis.flags == none || buffer(axis.flags).type == Type{DType::boolean, {axis.trips()}},
+              "a loop's flags are a bool for each tile");
       const int64_t size = length(axis.extent),
                     start = last_tiles_ ? (size - 1) / axis.tile * axis.tile : 0;
       tiles_.push_back({start, std::min(axis.tile, size - start)});

@@ -17,6 +17,7 @@
 #include "passes/fold_gathers.h"
 #include "passes/gpu/blocks.h"
 #include "passes/gpu/split_reductions.h"
+#include "passes/gpu/stream.h"
 #include "passes/gpu/untangle.h"
 #include "passes/in_place.h"
 #include "passes/layout/layout.h"
@@ -73,6 +74,9 @@ constexpr std::array all_passes{
          +[](Module& m, const Settings& s) { choose_layouts(m, s.target); }, on_cpu},
     Pass{"untangle", "rewrites nests that would keep a GPU's blocks waiting", always,
          +[](Module& m, const Settings&) { untangle_nests(m); }, on_gpu},
+    Pass{"stream", "computes vast temporaries a tile at a time, wherever they are summed",
+         with_fusion, +[](Module& m, const Settings& s) { stream_temporaries(m, s.target); },
+         on_gpu},
     Pass{"split", "cuts long reductions into parts for a GPU's blocks", always,
          +[](Module& m, const Settings& s) { split_reductions(m, s.target); }, on_gpu},
     Pass{"blocks", "fuses nests in a GPU's shared memory, and sorts them into launches", always,

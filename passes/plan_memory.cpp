@@ -44,16 +44,21 @@ class Lifetimes {
     for (Statement& statement : block) {
       if (auto* loop = std::get_if<Loop>(&statement)) {
         const int first = now_;
+        for (const LoopAxis& axis : loop->axes) mention(axis.flags);
         number(loop->body);
+        for (const LoopAxis& axis : loop->axes) mention(axis.flags);
         loops_.push_back({&loop->body, {first, now_ - 1}, loop->is_shared()});
         continue;
       }
-      for_each_buffer(statement, [&](BufferId& id) {
-        if (lifetimes_[id].first == none) lifetimes_[id].first = now_;
-        lifetimes_[id].last = now_;
-      });
+      for_each_buffer(statement, [&](BufferId& id) { mention(id); });
       ++now_;
     }
+  }
+
+  void mention(BufferId id) {
+    if (id == none) return;
+    if (lifetimes_[id].first == none) lifetimes_[id].first = now_;
+    lifetimes_[id].last = now_;
   }
 
   /// A buffer lives through a whole loop, unless each trip makes and uses up its own contents.

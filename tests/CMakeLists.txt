@@ -54,7 +54,8 @@ if(FUSEGRAD_TRAINING)
   fusegrad_tests(gpu test_support fusegrad_models Boost::context LLVMAsmParser)
   target_include_directories(gpu_tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
   target_compile_definitions(gpu_tests PRIVATE FUSEGRAD_PTXAS="${FUSEGRAD_PTXAS}")
-  set_source_files_properties(gpu/emulated_block.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  set_source_files_properties(gpu/emulated_block.cpp gpu/emulated_memory.cpp
+    PROPERTIES COMPILE_OPTIONS -O2)
 
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
   fusegrad_tests(cli fusegrad_training)

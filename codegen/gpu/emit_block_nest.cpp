@@ -5,6 +5,7 @@
 
 #include "codegen/elementwise.h"
 #include "codegen/gpu/emit_block_product.h"
+#include "codegen/gpu/emit_block_scatter.h"
 #include "codegen/gpu/sweep.h"
 
 namespace fg::codegen {
@@ -29,7 +30,6 @@ class BlockNestEmitter {
       if (nest_[id].is_load())
         (nest_.varies[id] & nest_.reduced_axes() ? inner_loads_ : outer_loads_).push_back(id);
     }
-    ordered_.axes = nest_.loop_order(nest_.axes_of(ir::Axis::Kind::ordered));
     const ir::AxisSet parallel = nest_.axes_of(ir::Axis::Kind::parallel);
     nest_.lanes = adjacent_axis(nest_, parallel | nest_.reduced_axes(), accesses);
     kept_.axes = order_ending_with(nest_, parallel, nest_.lanes);
@@ -38,18 +38,17 @@ class BlockNestEmitter {
         kept_.axes.empty() || (nest_.lanes != ir::none && nest_.axes[nest_.lanes].is_reduced());
     // Vectors must not leave threads idle that could have shortened the wait.
     const int64_t each = nest_.points(nest_.all_axes()) / (block_threads / 2);
-    width_ = widest_vector(frame, nest_, nest_.lanes, accesses, ordered_.axes.empty() ? each : 1);
+    width_ = widest_vector(frame, nest_, nest_.lanes, accesses, each);
     Sweep& with_lanes = along_rows_ ? reduced_ : kept_;
     with_lanes.width = width_;
     with_lanes.fills_lanes = true;
   }
 
-  void emit(int blocks) {
-    if (!ordered_.axes.empty()) return scatter(blocks);
+  void emit() {
     if (!reduced_.axes.empty()) return reduce();
     Deal deal{kept_.steps(nest_), block_.thread(), block_threads, outer_loads_};
     deal.fill_pipeline(nest_, width_);
-    deal.run(b_, along(kept_, origin()), [&](Place& place, Value* /*step*/) {
+    deal.run(b_, kept_.from(frame_, nest_, origin()), [&](Place& place, Value* /*step*/) {
       // A reduction over axes of size one is its only term.
       for (const ValueId id : reductions_) place.point.define(id, term_of(id, place.point));
       place.perform(b_, nest_.effects(false));
@@ -59,37 +58,8 @@ class BlockNestEmitter {
  private:
   Place origin() { return {Point(frame_, nest_), may_write_}; }
 
-  std::function<Place(Value*, int64_t)> along(const Sweep& sweep, const Place& from) {
-    return [this, &sweep, from](Value* step, int64_t limit) {
-      return sweep.move(frame_, nest_, from, step, limit);
-    };
-  }
-
   Value* low_bits(int count) { return b_.CreateURem(block_.thread(), b_.count(count)); }
   Value* high_bits(int count) { return b_.CreateUDiv(block_.thread(), b_.count(count)); }
-
-  /// Each row of the table has one owner, who takes the points in order and skips the others'.
-  void scatter(int blocks) {
-    const int columns = threads_for(kept_.steps(nest_), block_threads);
-    const int owners = block_threads / columns;
-    Value* owner = b_.CreateNSWAdd(b_.times(b_.CreateURem(frame_.thread, b_.count(blocks)), owners),
-                                   high_bits(columns));
-    const std::vector<ValueId> effects = nest_.effects(false);
-    const std::vector<ValueId> uses =
-        std::ranges::find_if(nest_.body, &ir::Instruction::writes)->uses();
-    const Deal across{kept_.steps(nest_), low_bits(columns), columns};
-    across.run(b_, along(kept_, origin()), [&](Place& column, Value* /*step*/) {
-      Deal down{ordered_.steps(nest_), b_.count(0), 1, {uses.begin() + 1, uses.end()}};
-      down.fill_pipeline(nest_, 1);
-      down.run(b_, along(ordered_, column), [&](Place& place, Value* /*step*/) {
-        Value* id = uses.size() == 1 ? b_.count(0)
-                                     : b_.CreateZExt(place.point.value(uses[1]), b_.count_type());
-        Value* is_mine = b_.CreateICmpEQ(b_.CreateURem(id, b_.count(owners * blocks)), owner);
-        place.exists = b_.CreateAnd(place.exists, is_mine);
-        place.perform(b_, effects);
-      });
-    });
-  }
 
   /// The threads that share one result.
   int choose_team() const {
@@ -108,7 +78,7 @@ class BlockNestEmitter {
     Value* member = along_rows_ ? low_bits(team) : high_bits(teams);
     const Deal results{kept_.steps(nest_), along_rows_ ? high_bits(team) : low_bits(teams), teams,
                        outer_loads_};
-    results.run(b_, along(kept_, origin()), [&](Place& result, Value* /*step*/) {
+    results.run(b_, kept_.from(frame_, nest_, origin()), [&](Place& result, Value* /*step*/) {
       const std::vector<llvm::AllocaInst*> sums = take_in_terms(result, member, team);
       for (size_t i = 0; i < sums.size(); ++i) {
         Value* sum = b_.read(sums[i]);
@@ -125,14 +95,13 @@ class BlockNestEmitter {
   std::vector<llvm::AllocaInst*> take_in_terms(const Place& result, Value* member, int team) {
     std::vector<llvm::AllocaInst*> sums;
     for (const ValueId id : reductions_) {
-      const ir::Op op = nest_[id].op == ir::Op::contract ? ir::Op::reduce_sum : nest_[id].op;
-      const ir::DType dtype = nest_[id].dtype;
-      sums.push_back(b_.variable(b_.constant(dtype, ir::identity_of(op, dtype), width_)));
+      sums.push_back(b_.variable(b_.constant(nest_[id].dtype, nest_[id].identity(), width_)));
     }
     Deal terms{reduced_.steps(nest_), member, team, inner_loads_};
     terms.fill_pipeline(nest_, width_);
     terms.run(
-        b_, along(reduced_, {result.point, b_.getTrue()}), [&](Place& place, Value* /*step*/) {
+        b_, reduced_.from(frame_, nest_, {result.point, b_.getTrue()}),
+        [&](Place& place, Value* /*step*/) {
           for (size_t i = 0; i < sums.size(); ++i) {
             Value* before = b_.read(sums[i]);
             Value* after = combine(reductions_[i], before, term_of(reductions_[i], place.point));
@@ -154,8 +123,7 @@ class BlockNestEmitter {
 
   Value* combine(ValueId reduction, Value* x, Value* y) {
     const ir::Instruction& reduce = nest_[reduction];
-    const ir::Op op = reduce.op == ir::Op::reduce_max ? ir::Op::max : ir::Op::add;
-    return emit_elementwise(b_, op, reduce.dtype, reduce.dtype, {x, y});
+    return emit_elementwise(b_, reduce.combiner(), reduce.dtype, reduce.dtype, {x, y});
   }
 
   Value* fold_lanes(ValueId reduction, Value* lanes) {
@@ -191,7 +159,7 @@ class BlockNestEmitter {
   FlatNest nest_;
   Value* may_write_;
   std::vector<ValueId> reductions_, inner_loads_, outer_loads_;
-  Sweep ordered_, kept_, reduced_;
+  Sweep kept_, reduced_;
   bool along_rows_ = false;  // the lanes run along a reduced axis
   int width_ = 1;
 };
@@ -201,10 +169,12 @@ class BlockNestEmitter {
 void emit_block_nest(Frame& frame, ThreadBlock& block, const ir::Nest& nest, int blocks,
                      Value* may_write) {
   FlatNest flat = flatten(nest, frame.buffers);
-  if (const std::optional<WarpPlan> plan = plan_warps(flat)) {
+  if (flat.axes_of(ir::Axis::Kind::ordered)) {
+    emit_block_scatter(frame, block, flat, blocks, may_write);
+  } else if (const std::optional<WarpPlan> plan = plan_warps(flat)) {
     emit_block_product(frame, block, std::move(flat), *plan, may_write);
   } else {
-    BlockNestEmitter(frame, block, std::move(flat), may_write).emit(blocks);
+    BlockNestEmitter(frame, block, std::move(flat), may_write).emit();
   }
 }
 

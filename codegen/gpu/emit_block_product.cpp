@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "codegen/gpu/sweep.h"
+#include "codegen/gpu/warp_sums.h"
 
 namespace fg::codegen {
 namespace {
@@ -14,11 +15,7 @@ namespace {
 using ir::ValueId;
 
 constexpr int group = WarpPlan::group, chunk = WarpPlan::chunk;
-constexpr int quad = 4;  // adjacent threads that hold one row's chunk, and the steps that each has
 constexpr int row_padding = 4;  // spreads the rows of sums over the banks
-
-/// A thread's elements of one factor's chunk: four steps in depth for each group.
-using Fragment = std::vector<std::array<Value*, quad>>;
 
 class BlockProductEmitter {
  public:
@@ -36,6 +33,15 @@ class BlockProductEmitter {
         nest_, nest_.reduced_axes(),
         adjacent_axis(nest_, nest_.reduced_axes(), nest_[nest_.contraction()].operands));
     depth_size_ = nest_.points(nest_.reduced_axes());
+    depth_end_ = b_.count(depth_size_);
+    // An axis that is shorter in a loop's last tile goes first, so that the steps just end early.
+    const auto shorter = std::ranges::find_if(depth_, [&](int axis) { return follows_loop(axis); });
+    if (shorter != depth_.end()) {
+      std::rotate(depth_.begin(), shorter, shorter + 1);
+      const int axis = depth_.front();
+      const ir::Extent extent = nest_.axes[axis].extent;
+      depth_end_ = b_.times(frame.length(extent, nest_.scales[axis]), depth_size_ / extent.size);
+    }
     stages_ = ceil_divide(depth_size_, chunk * plan.stage * plan.depth_warps);
 
     Value* warp = b_.CreateUDiv(block.thread(), b_.count(ir::warp_threads));
@@ -67,6 +73,7 @@ class BlockProductEmitter {
         b_.when(is_busy, [&] {
           multiply(matrix);
           store_sums();
+          b_.when(sums_->may_be_spoilt(), [&] { mend_sums(matrix); });
         });
         block_.barrier();
       });
@@ -104,40 +111,57 @@ class BlockProductEmitter {
   }
 
   /// The row, within the pass, that is number `member` of one of this warp's groups.
-  Value* row_of(const Side& side, int which, Value* member) {
+  Value* row_of(const Side& side, Value* which, Value* member) {
     const int width = side.row_width;
     Value* row = b_.CreateNSWAdd(b_.times(side.warp, side.groups * group), b_.times(member, width));
-    return b_.plus(row, which / width * width * group + which % width);
+    Value* vector = b_.times(b_.CreateUDiv(which, b_.count(width)), width * group);
+    return b_.CreateNSWAdd(row, b_.CreateNSWAdd(vector, b_.CreateURem(which, b_.count(width))));
   }
 
   /// Where this thread's rows start, one for each vector of them.
-  std::vector<Value*> row_addresses(const Side& side, Place matrix) {
-    for (const int axis : depth_) matrix.point = matrix.point.at(axis, b_.count(0));
-    const Sweep rows{side.order, side.row_width};
+  std::vector<Value*> row_addresses(const Side& side, const Place& matrix) {
     Value* width = b_.count(side.row_width);
-    Value* first = b_.CreateUDiv(b_.CreateNSWAdd(side.start, row_of(side, 0, in_group_)), width);
-    std::vector<Value*> addresses;
-    for (int vector = 0; vector < side.groups / side.row_width; ++vector) {
-      Place place = rows.move(frame_, nest_, matrix, b_.plus(first, vector * group),
-                              side.passes * side.rows() / side.row_width);
-      addresses.push_back(place.point.address(side.factor));
-    }
+    Value* first =
+        b_.CreateUDiv(b_.CreateNSWAdd(side.start, row_of(side, b_.count(0), in_group_)), width);
+    std::vector<Value*> addresses(side.groups / side.row_width);
+    for (int vector = 0; vector < std::ssize(addresses); ++vector)
+      addresses[vector] = row_address(side, matrix, b_.plus(first, vector * group), side.row_width);
     return addresses;
   }
 
-  bool is_ragged() const { return stages_ * chunk * plan_.stage * plan_.depth_warps > depth_size_; }
+  /// Where a run of `width` rows starts, given its number among all such runs.
+  Value* row_address(const Side& side, Place matrix, Value* run, int width) {
+    for (const int axis : depth_) matrix.point = matrix.point.at(axis, b_.count(0));
+    return Sweep{side.order, width}
+        .move(frame_, nest_, matrix, run, side.passes * side.rows() / width)
+        .point.address(side.factor);
+  }
 
-  /// This thread's first step in depth for a chunk of a stage.
+  bool follows_loop(int axis) const { return nest_.axes[axis].extent.loop != ir::none; }
+
+  bool is_ragged() const {
+    return follows_loop(depth_.front()) ||
+           stages_ * chunk * plan_.stage * plan_.depth_warps > depth_size_;
+  }
+
+  /// This warp's first step in depth for a stage.
+  Value* stage_start(Value* stage) {
+    return b_.times(b_.CreateNSWAdd(b_.times(stage, plan_.depth_warps), depth_warp_),
+                    plan_.stage * chunk);
+  }
+
+  /// This thread's, for one of the stage's chunks.
   Value* first_step(Value* stage, int part) {
-    Value* chunks =
-        b_.times(b_.CreateNSWAdd(b_.times(stage, plan_.depth_warps), depth_warp_), plan_.stage);
-    return b_.plus(b_.CreateNSWAdd(b_.times(chunks, chunk), b_.times(in_quad_, quad)),
-                   part * chunk);
+    return b_.plus(b_.CreateNSWAdd(stage_start(stage), b_.times(in_quad_, quad)), part * chunk);
+  }
+
+  /// The step, or if that is past the end the last at which the factor's vectors start.
+  Value* safe_step(const Side& side, Value* step) {
+    if (!is_ragged()) return step;
+    return b_.min(step, b_.CreateAnd(b_.plus(depth_end_, -1), b_.count(-side.depth_width)));
   }
 
   Value* depth_offset(const Side& side, Value* step) {
-    if (is_ragged())
-      step = b_.min(step, b_.count((depth_size_ - 1) / side.depth_width * side.depth_width));
     Value* offset = b_.count(0);
     for (const int axis : llvm::reverse(depth_)) {
       Value* size = b_.count(nest_.axes[axis].extent.size);
@@ -155,7 +179,7 @@ class BlockProductEmitter {
     Value* start = is_linear ? depth_offset(side, first) : nullptr;
     for (int step = 0; step < quad; step += side.depth_width) {
       Value* offset = is_linear ? b_.plus(start, step * nest_.stride(side.factor, depth_.back()))
-                                : depth_offset(side, b_.plus(first, step));
+                                : depth_offset(side, safe_step(side, b_.plus(first, step)));
       for (size_t row = 0; row < rows.size(); ++row) {
         Value* loaded = b_.CreateAlignedLoad(b_.type_of(ir::DType::f32, width),
                                              b_.floats_after(rows[row], offset),
@@ -169,57 +193,22 @@ class BlockProductEmitter {
     return fragment;
   }
 
-  /// x as two numbers of 11 significant bits each: its nearest, and the rest.
-  std::array<Fragment, 2> split(const Fragment& fragment, Value* first, bool may_overrun) {
-    constexpr uint32_t dropped = (1 << 13) - 1;
-    std::array<Fragment, 2> parts{fragment, fragment};
-    for (size_t row = 0; row < fragment.size(); ++row) {
+  /// With zeros for the steps past the end.
+  Factors trimmed(Factors factors, Value* first) {
+    for (auto& steps : llvm::concat<std::array<Value*, quad>>(factors[0], factors[1])) {
       for (int step = 0; step < quad; ++step) {
-        Value* x = fragment[row][step];
-        if (may_overrun)
-          x = b_.CreateSelect(b_.CreateICmpSLT(first, b_.count(depth_size_ - step)), x, zero());
-        Value* bits =
-            b_.CreateAdd(b_.CreateBitCast(x, b_.getInt32Ty()), b_.getInt32(dropped / 2 + 1));
-        parts[0][row][step] = b_.CreateBitCast(b_.CreateAnd(bits, ~dropped), b_.getFloatTy());
-        parts[1][row][step] = b_.CreateFSub(x, parts[0][row][step]);
+        steps[step] = b_.CreateSelect(b_.CreateICmpSLT(first, b_.plus(depth_end_, -step)),
+                                      steps[step], b_.constant(ir::DType::f32, {}));
       }
     }
-    return parts;
+    return factors;
   }
 
-  Value* zero() { return b_.constant(ir::DType::f32, {}); }
-
-  /// Three products of the parts make up one in f32. The tensor cores round toward zero, so they
-  /// sum only one chunk, small terms first.
-  void multiply_chunk(const std::array<Fragment, 2>& factors, Value* first, bool may_overrun) {
-    const std::array<Fragment, 2> left = split(factors[0], first, may_overrun);
-    const std::array<Fragment, 2> right = split(factors[1], first, may_overrun);
-    auto sum = sums_.begin();
-    for (int i = 0; i < sides_[0].groups; i += 2) {
-      for (int j = 0; j < sides_[1].groups; ++j) {
-        std::array<Value*, 4> tile{zero(), zero(), zero(), zero()};
-        for (const auto& [x, y] : {std::pair(1, 0), std::pair(0, 1), std::pair(0, 0)}) {
-          for (int k = 0; k < quad; k += 2) {
-            tile = block_.multiply_tiles(
-                {left[x][i][k], left[x][i + 1][k], left[x][i][k + 1], left[x][i + 1][k + 1]},
-                {right[y][j][k], right[y][j][k + 1]}, tile);
-          }
-        }
-        for (Value* term : tile) {
-          b_.CreateStore(b_.CreateFAdd(b_.read(*sum), term), *sum);
-          ++sum;
-        }
-      }
-    }
-  }
-
-  using Stage = std::vector<std::array<Fragment, 2>>;
+  using Stage = std::vector<Factors>;
 
   /// Each stage is loaded while the one before it is multiplied.
   void multiply(const Place& matrix) {
-    sums_.clear();
-    for (int i = 0; i < 2 * sides_[0].groups * sides_[1].groups; ++i)
-      sums_.push_back(b_.variable(zero()));
+    sums_.emplace(b_, block_, sides_[0].groups, sides_[1].groups, frame_.target.bfloat16);
     const std::array rows{row_addresses(sides_[0], matrix), row_addresses(sides_[1], matrix)};
     const auto load_stage = [&](Value* stage) {
       Stage loaded;
@@ -231,7 +220,7 @@ class BlockProductEmitter {
     };
     const auto multiply_stage = [&](const Stage& loaded, Value* stage, bool may_overrun) {
       for (int part = 0; part < plan_.stage; ++part)
-        multiply_chunk(loaded[part], first_step(stage, part), may_overrun);
+        sums_->add(may_overrun ? trimmed(loaded[part], first_step(stage, part)) : loaded[part]);
     };
 
     Value* last = b_.count(stages_ - 1);
@@ -247,7 +236,7 @@ class BlockProductEmitter {
       Stage next = load_stage(b_.plus(stage, 1));
       for (const auto& [element, slot] : llvm::zip(elements_of(next), held))
         b_.CreateStore(*element, slot);
-      multiply_stage(current, stage, false);
+      multiply_stage(current, stage, follows_loop(depth_.front()));
     });
     take_held();
     multiply_stage(current, last, is_ragged());
@@ -255,7 +244,7 @@ class BlockProductEmitter {
 
   static std::vector<Value**> elements_of(Stage& stage) {
     std::vector<Value**> elements;
-    for (std::array<Fragment, 2>& factors : stage) {
+    for (Factors& factors : stage) {
       for (auto& steps : llvm::concat<std::array<Value*, quad>>(factors[0], factors[1])) {
         for (Value*& element : steps) elements.push_back(&element);
       }
@@ -271,17 +260,42 @@ class BlockProductEmitter {
                            b_.CreateNSWAdd(b_.times(line, length), rows[minor_]));
   }
 
+  /// The two rows, within the pass, whose product is this thread's sum of that number.
+  std::array<Value*, 2> rows_of_sum(Value* number) {
+    const WarpSums::Seat seat = sums_->seat_of(number);
+    return {row_of(sides_[0], seat.groups[0], in_group_),
+            row_of(sides_[1], seat.groups[1], b_.CreateNSWAdd(b_.times(in_quad_, 2), seat.column))};
+  }
+
   void store_sums() {
-    auto sum = sums_.begin();
-    for (int i = 0; i < sides_[0].groups; i += 2) {
-      for (int j = 0; j < sides_[1].groups; ++j) {
-        for (int corner = 0; corner < 4; ++corner) {
-          Value* row = row_of(sides_[0], i + corner / 2, in_group_);
-          Value* column = row_of(sides_[1], j, b_.plus(b_.times(in_quad_, 2), corner % 2));
-          b_.store_floats(b_.read(*sum++), sum_address(depth_warp_, {row, column}));
-        }
-      }
-    }
+    for (int number = 0; number < sums_->size(); ++number)
+      b_.store_floats(sums_->read(number), sum_address(depth_warp_, rows_of_sum(b_.count(number))));
+  }
+
+  /// Takes the stored sums that are NaN again, one term at a time, for as long as they are not.
+  void mend_sums(const Place& matrix) {
+    b_.loop(b_.count(0), b_.count(sums_->size()), 1, [&](Value* number) {
+      const std::array<Value*, 2> rows = rows_of_sum(number);
+      Value* stored = sum_address(depth_warp_, rows);
+      const auto is_nan = [&](Value* x) { return b_.CreateFCmpUNO(x, x); };
+      b_.when(is_nan(b_.load_floats(stored, 1)), [&] {
+        std::array<Value*, 2> starts{};
+        for (int i = 0; i < 2; ++i)
+          starts[i] = row_address(sides_[i], matrix, b_.CreateNSWAdd(sides_[i].start, rows[i]), 1);
+        const auto element = [&](int i, Value* step) {
+          return b_.load_floats(b_.floats_after(starts[i], depth_offset(sides_[i], step)), 1);
+        };
+        llvm::AllocaInst* sum = b_.variable(b_.constant(ir::DType::f32, {}));
+        b_.loop(b_.count(0), b_.count(stages_), 1, [&](Value* stage) {
+          Value* begin = stage_start(stage);
+          Value* end = b_.min(b_.plus(begin, plan_.stage * chunk), depth_end_);
+          b_.loop(begin, b_.CreateSelect(is_nan(b_.read(sum)), begin, end), 1, [&](Value* step) {
+            b_.CreateStore(b_.multiply_add(element(0, step), element(1, step), b_.read(sum)), sum);
+          });
+        });
+        b_.store_floats(b_.read(sum), stored);
+      });
+    });
   }
 
   /// The epilogue of a pass, whose own loads need not wait for `make_sums`.
@@ -341,8 +355,8 @@ class BlockProductEmitter {
   int64_t depth_size_ = 1, stages_ = 1;
   std::array<Side, 2> sides_;
   int minor_ = 1;  // the side whose rows are adjacent in the epilogue
-  Value *depth_warp_ = nullptr, *in_quad_ = nullptr, *in_group_ = nullptr;
-  std::vector<llvm::AllocaInst*> sums_;
+  Value *depth_end_ = nullptr, *depth_warp_ = nullptr, *in_quad_ = nullptr, *in_group_ = nullptr;
+  std::optional<WarpSums> sums_;
 };
 
 }  // namespace

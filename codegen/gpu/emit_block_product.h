@@ -5,7 +5,8 @@
 
 namespace fg::codegen {
 
-/// Emits a contraction for the tensor cores, with the accuracy of f32.
+/// Emits a contraction for the tensor cores, with the accuracy of f32 unless the target allows
+/// bfloat16. At most one of its reduced axes may follow a loop.
 void emit_block_product(Frame& frame, ThreadBlock& block, FlatNest nest, const WarpPlan& plan,
                         Value* may_write);
 

@@ -22,7 +22,11 @@ bool is_small(const ir::Module& kernel) {
   });
   for (const ir::Statement& task : kernel.kernels[0].body) {
     const auto& loop = std::get<ir::Loop>(task);
-    for (const ir::LoopAxis& axis : loop.axes) small &= axis.extent.size < limit;
+    for (const ir::Loop* own : {&loop, std::get_if<ir::Loop>(&loop.body.back())}) {
+      small &= !own || std::ranges::all_of(own->axes, [](const ir::LoopAxis& axis) {
+        return axis.extent.size < limit;
+      });
+    }
     ir::for_each_nest(loop.body, [&](const ir::Nest& nest) {
       small &= nest.points(nest.all_axes()) < limit;
       for (const ir::Instruction& instruction : nest.body) {
@@ -107,12 +111,22 @@ class LaunchEmitter {
     frame_.thread = b_.plus(block_.block(), -first);
     int sharers = loop.threads;  // of each trip
     for (const ir::LoopAxis& axis : loop.axes) sharers /= static_cast<int>(axis.trips());
-    frame_.tiles.clear();
-    frame_.enter_tiles(loop, frame_.thread);
     block_.workspace_start = llvm::alignTo(scratch_bytes(loop), 64);
     block_.shared_bytes = std::max(block_.shared_bytes, block_.workspace_start);
-    for (const ir::Statement& statement : loop.body) {
-      block_.start_nest(static_cast<int>(&statement - loop.body.data()));
+    block_.start_task();
+    frame_.take_trip(loop, frame_.thread, [&] { emit_statements(loop.body, sharers); });
+  }
+
+  void emit_statements(const ir::Block& statements, int sharers) {
+    for (const ir::Statement& statement : statements) {
+      if (const auto* loop = std::get_if<ir::Loop>(&statement)) {
+        block_.barrier();  // for its flags
+        b_.loop(b_.count(0), frame_.trips_of(*loop), 1, [&](Value* trip) {
+          frame_.take_trip(*loop, trip, [&] { emit_statements(loop->body, sharers); });
+        });
+        continue;
+      }
+      block_.start_nest();
       const auto& nest = std::get<ir::Nest>(statement);
       // No check runs beside a nest that writes a state, so the fault is settled by now.
       Value* may_write = writes_state(nest)

@@ -113,7 +113,7 @@ void Deal::fill_pipeline(const FlatNest& nest, int width) {
 
 void Deal::run(Builder& b, Locate locate, llvm::function_ref<void(Place&, Value*)> visit,
                Builder::Body meanwhile) const {
-  const int64_t stride = int64_t{at_a_time} * threads, end = ceil_divide(steps, stride) * stride;
+  const int64_t stride = int64_t{at_a_time} * threads, end = ir::round_up(steps, stride);
   const bool loads_first = end == stride && at_a_time * std::ssize(loads) <= few_loaded_registers;
   if (meanwhile && !loads_first) meanwhile();
   b.loop(b.count(0), b.count(end), stride, [&](Value* first) {

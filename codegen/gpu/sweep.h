@@ -7,7 +7,7 @@
 
 namespace fg::codegen {
 
-inline int64_t ceil_divide(int64_t size, int64_t step) { return (size + step - 1) / step; }
+using ir::ceil_divide;
 
 /// A point that a thread may have no right to. It then stands on a neighbour's, where it is safe
 /// to load and to compute, so that only its writes need a branch.
@@ -28,6 +28,12 @@ struct Sweep {
   int64_t steps(const FlatNest& nest) const;
   /// Moves a place to a step, which is below `limit` but may be past the sweep's end.
   Place move(Frame& frame, const FlatNest& nest, Place place, Value* step, int64_t limit) const;
+  /// The same, as a function of the step and its limit.
+  auto from(Frame& frame, const FlatNest& nest, Place place) const {
+    return [this, &frame, &nest, place = std::move(place)](Value* step, int64_t limit) {
+      return move(frame, nest, place, step, limit);
+    };
+  }
 };
 
 /// The axes of a set in the order of their loops, but for `last` if it is among them.

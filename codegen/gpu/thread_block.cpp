@@ -24,15 +24,18 @@ ThreadBlock::ThreadBlock(Builder& b)
       thread_(first_thread_),
       block_(read_number(b, intrinsic::nvvm_read_ptx_sreg_ctaid_x, INT32_MAX)) {}
 
+void ThreadBlock::start_task() {
+  thread_ = first_thread_;
+  nests_ = 0;
+}
+
 /// The assembler keeps in registers all that nests derive alike from the thread's number, until it
 /// runs out of them. So now and then the number goes through an exchange that changes nothing.
-void ThreadBlock::start_nest(int number) {
+void ThreadBlock::start_nest() {
   constexpr int forget_after = 4, long_task = 8;
+  const int number = nests_++;
   needs_all_registers |= number >= long_task;
-  if (number == 0) {
-    thread_ = first_thread_;
-    return;
-  }
+  if (number == 0) return;
   if (number % forget_after == 0)
     thread_ = b_.CreateAnd(exchange(thread_, 0), ir::block_threads - 1);
   barrier();
@@ -77,6 +80,15 @@ Value* ThreadBlock::exchange(Value* value, int flipped) {
   return b_.CreateTruncOrBitCast(word, type);
 }
 
+Value* ThreadBlock::vote(Value* condition) {
+  return b_.CreateIntrinsic(intrinsic::nvvm_vote_ballot_sync, {}, {b_.getInt32(~0U), condition});
+}
+
+Value* ThreadBlock::round_pair(Value* first, Value* second) {
+  return b_.CreateBitCast(b_.CreateIntrinsic(intrinsic::nvvm_ff2bf16x2_rn, {}, {second, first}),
+                          b_.getInt32Ty());
+}
+
 std::array<Value*, 4> ThreadBlock::multiply_tiles(std::array<Value*, 4> left,
                                                   std::array<Value*, 2> right,
                                                   std::array<Value*, 4> sums) {
@@ -84,7 +96,10 @@ std::array<Value*, 4> ThreadBlock::multiply_tiles(std::array<Value*, 4> left,
   for (Value* x : llvm::concat<Value*>(left, right))
     operands.push_back(b_.CreateBitCast(x, b_.getInt32Ty()));
   operands.append(sums.begin(), sums.end());
-  Value* result = b_.CreateIntrinsic(intrinsic::nvvm_mma_m16n8k8_row_col_tf32, {}, operands);
+  const intrinsic::ID which = left[0]->getType()->isFloatTy()
+                                  ? intrinsic::nvvm_mma_m16n8k8_row_col_tf32
+                                  : intrinsic::nvvm_mma_m16n8k16_row_col_bf16;
+  Value* result = b_.CreateIntrinsic(which, {}, operands);
   for (unsigned i = 0; i < sums.size(); ++i) sums[i] = b_.CreateExtractValue(result, i);
   return sums;
 }

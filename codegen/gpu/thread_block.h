@@ -15,8 +15,9 @@ class ThreadBlock {
   Value* thread() const { return thread_; }
   Value* block() const { return block_; }
 
-  /// Before each nest of a task, counted from 0: waits for the one before it.
-  void start_nest(int number);
+  void start_task();
+  /// Before each nest of the task: waits for the one before it.
+  void start_nest();
 
   Value* shared_memory(int64_t offset);
   /// Shared memory for the length of one nest. It starts at `workspace_start`.
@@ -29,8 +30,13 @@ class ThreadBlock {
   void barrier();
   /// The value that the thread with these bits of its number flipped has, within a warp.
   Value* exchange(Value* value, int flipped);
-  /// A warp's 16 by 8 sums plus a 16 by 8 times an 8 by 8 matrix, whose elements are cut to 11
-  /// significant bits. Each thread brings the part that PTX's mma.m16n8k8 gives it.
+  /// An i32 with a bit for each thread of the warp whose condition holds.
+  Value* vote(Value* condition);
+  /// Two floats rounded to bfloat16, as an i32 with the first in its low half.
+  Value* round_pair(Value* first, Value* second);
+  /// A warp's 16 by 8 sums plus a 16 by 8 times an 8 by 8 matrix. Their elements are floats, which
+  /// are cut to 11 significant bits, or rounded pairs along the depth. Each thread brings the part
+  /// that PTX's mma.m16n8k8 or mma.m16n8k16 gives it.
   std::array<Value*, 4> multiply_tiles(std::array<Value*, 4> left, std::array<Value*, 2> right,
                                        std::array<Value*, 4> sums);
 
@@ -41,6 +47,7 @@ class ThreadBlock {
  private:
   Builder& b_;
   Value *first_thread_, *thread_, *block_;
+  int nests_ = 0;  // of this task, so far
 };
 
 }  // namespace fg::codegen

@@ -15,7 +15,7 @@ using namespace ir;
 // Round figures for one multiprocessor of a recent card; only their ratios matter.
 constexpr double instructions_a_cycle = 80, bytes_a_cycle = 32;
 constexpr double products_a_cycle = 160;  // multiply-adds on the tensor cores, in f32 accuracy
-constexpr double far_load = 450, near_load = 60, id_scan = 20, nest_wait = 150;
+constexpr double far_load = 450, near_load = 60, for_each_id = 20, nest_wait = 150;
 constexpr double block_start = 100, nest_setup = 80, pass_setup = 250;
 constexpr double resident_blocks = 2;
 constexpr double work_weight = 2;  // of a lone task's share of the card, beside its time
@@ -31,9 +31,10 @@ double points_of(const TileShape& tile, AxisSet axes) {
 
 double rounded_up(double size, double unit) { return std::ceil(size / unit) * unit; }
 
-/// Visits the tile, and then each that comes of halving these axes from the outermost in.
-template <class Visit>
-void for_smaller_tiles(TileShape tile, AxisSet axes, const Visit& visit) {
+}  // namespace
+
+void for_smaller_tiles(TileShape tile, AxisSet axes,
+                       const std::function<void(const TileShape&)>& visit) {
   visit(tile);
   for (; axes; axes &= axes - 1) {
     for (int64_t& size = tile[std::countr_zero(axes)]; size > 1; visit(tile)) {
@@ -42,8 +43,6 @@ void for_smaller_tiles(TileShape tile, AxisSet axes, const Visit& visit) {
     }
   }
 }
-
-}  // namespace
 
 BlockCost& BlockCost::operator+=(const BlockCost& other) {
   busy += other.busy;
@@ -130,9 +129,9 @@ BlockCost NestCost::of_product(const TileShape& tile, double factor_bytes) const
 /// Tries every mix of sizes for a product's rows, its columns and the other axes. Kernels are
 /// shared with other tasks, so a tile's work counts as well as its time.
 NestCost::Alone NestCost::alone(const Target& target) const {
-  // A scatter is shared out by its ids, all of which every thread looks at.
+  // A scatter is shared out by its ids, and takes as long as the commonest of them.
   if (const double ids = points_of(sizes_, kept_ & ~parallel_); ids > 1)
-    return {sizes_, far_load + ids * id_scan};
+    return {sizes_, far_load + ids * for_each_id};
   Alone best;
   const AxisSet columns = columns_ ? columns_ : parallel_ & adjacent_;
   double least = std::numeric_limits<double>::infinity();

@@ -16,6 +16,10 @@ constexpr double launch_cycles = 3000;
 /// A length for each axis of a nest.
 using TileShape = std::vector<int64_t>;
 
+/// Visits the tile, and then each that comes of halving these axes from the outermost in.
+void for_smaller_tiles(TileShape tile, ir::AxisSet axes,
+                       const std::function<void(const TileShape&)>& visit);
+
 struct BlockCost {
   double busy = 0, waiting = 0;
 

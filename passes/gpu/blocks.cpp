@@ -14,20 +14,21 @@ using namespace ir;
 
 class BlockMapper {
  public:
-  BlockMapper(Module& module, const std::vector<Nest>& nests, const Target& target)
-      : module_(module), nests_(nests), target_(target), counts_(module.buffers.size()) {
-    for (const Nest& nest : nests) {
+  BlockMapper(Module& module, const Block& statements, const Target& target)
+      : module_(module), statements_(statements), target_(target), counts_(module.buffers.size()) {
+    for_each_nest(statements, [&](const Nest& nest) {
       for (const Instruction& access : nest.body) {
         if (access.buffer != none)
           ++(access.writes() ? counts_[access.buffer].writes : counts_[access.buffer].loads);
       }
-    }
+    });
   }
 
   Loop form_loop(const Task& task) {
+    if (const auto* formed = std::get_if<Loop>(&statements_[task.nests[0]])) return *formed;
     std::vector<Nest> trip;
     trip.reserve(task.nests.size());
-    for (const int nest : task.nests) trip.push_back(nests_[nest]);
+    for (const int nest : task.nests) trip.push_back(std::get<Nest>(statements_[nest]));
     keep_in_scratch(task, trip);
     const auto is_scratch = [&](BufferId id) {
       return module_.buffers[id].space == Buffer::Space::scratch;
@@ -99,7 +100,7 @@ class BlockMapper {
   }
 
   Module& module_;
-  const std::vector<Nest>& nests_;
+  const Block& statements_;
   const Target& target_;
   std::vector<Counts> counts_;
 };
@@ -107,16 +108,16 @@ class BlockMapper {
 }  // namespace
 
 void map_to_blocks(Module& module, const Target& target, bool fuse) {
-  const std::vector<Nest> nests = take_nests(module);
-  const std::vector<Footprint> footprints = footprints_with_verdicts(module, nests, target);
-  const std::vector<Task> tasks = choose_tasks(nests, footprints, target, fuse);
+  const Block statements = take_statements(module);
+  const std::vector<Footprint> footprints = footprints_with_verdicts(module, statements, target);
+  const std::vector<Task> tasks = choose_tasks(statements, footprints, target, fuse);
   std::vector<std::vector<const Task*>> launches;
   if (fuse) {
     launches = sort_into_launches(module, tasks, footprints);
   } else {
     for (const Task& task : tasks) launches.push_back({&task});
   }
-  BlockMapper mapper(module, nests, target);
+  BlockMapper mapper(module, statements, target);
   for (const std::vector<const Task*>& launch : launches) {
     Kernel& kernel = module.kernels.emplace_back();
     kernel.reason = !fuse                         ? "fusion is off"
@@ -136,7 +137,7 @@ void lay_out_rows(Module& module) {
     if (!buffer.strides.empty()) continue;
     Shape padded = buffer.type.shape;
     if (!padded.empty() && padded.back() >= shortest_padded_row)
-      padded.back() = (padded.back() + vector - 1) / vector * vector;
+      padded.back() = round_up(padded.back(), vector);
     buffer.strides = row_major_strides(padded);
   }
 }

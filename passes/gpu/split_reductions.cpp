@@ -24,7 +24,7 @@ std::vector<Nest> split_in_parts(Module& module, const Nest& nest, int axis, int
   const int64_t size = nest.axes[axis].extent.size, whole = size / length;
   std::vector<PartRun> runs{{0, whole, length}};
   if (size % length != 0) runs.push_back({whole, 1, size % length});
-  const int64_t parts = (size + length - 1) / length;
+  const int64_t parts = ceil_divide(size, length);
 
   std::vector<Nest> nests(runs.size() + 1);
   std::vector<ValueCopier> copiers;
@@ -62,8 +62,8 @@ std::vector<Nest> split_in_parts(Module& module, const Nest& nest, int axis, int
     for (size_t i = 0; i < runs.size(); ++i)
       nests[i].add(Instruction::store(dtype, partials, places[i], copiers[i].copy(value)));
     const ValueId partial = nests.back().add(Instruction::load(dtype, partials, places.back()));
-    const Op op = instruction.op == Op::reduce_max ? Op::reduce_max : Op::reduce_sum;
-    copiers.back().replace(value, nests.back().add(Instruction::reduce(dtype, op, {partial})));
+    copiers.back().replace(
+        value, nests.back().add(Instruction::reduce(dtype, instruction.reduction(), {partial})));
   }
   return nests;
 }
@@ -75,7 +75,7 @@ int64_t best_part_length(const Nest& nest, int axis, const Target& target) {
   int64_t best = size;
   const int64_t grain = size > part_grain && axis == nest.rank() - 1 ? part_grain : 1;
   for (int64_t parts = 2; parts <= 4 * target.threads && best_cycles > launch_cycles; parts *= 2) {
-    const int64_t length = ((size + parts - 1) / parts + grain - 1) / grain * grain;
+    const int64_t length = round_up(ceil_divide(size, parts), grain);
     if (length >= size) continue;
     Module unused;
     const std::vector<Nest> nests = split_in_parts(unused, nest, axis, length);
@@ -89,22 +89,27 @@ int64_t best_part_length(const Nest& nest, int axis, const Target& target) {
   return best;
 }
 
+/// The nests that should stand for this one, or none if it is best left whole.
+std::vector<Nest> parts_of(Module& module, const Nest& nest, const Target& target) {
+  if (!nest.reduced_axes()) return {};
+  const auto longest = std::ranges::max_element(
+      nest.axes, {}, [](const Axis& axis) { return axis.is_reduced() ? axis.extent.size : 0; });
+  const auto axis = static_cast<int>(longest - nest.axes.begin());
+  const int64_t length = best_part_length(nest, axis, target);
+  if (length == longest->extent.size) return {};
+  return split_in_parts(module, nest, axis, length);
+}
+
 }  // namespace
 
 void split_reductions(Module& module, const Target& target) {
-  std::vector<Nest> nests;
-  for (Nest& nest : take_nests(module)) {
-    const auto longest = std::ranges::max_element(
-        nest.axes, {}, [](const Axis& axis) { return axis.is_reduced() ? axis.extent.size : 0; });
-    const auto axis = static_cast<int>(longest - nest.axes.begin());
-    const int64_t length = nest.reduced_axes() ? best_part_length(nest, axis, target) : 0;
-    if (length == 0 || length == longest->extent.size) {
-      nests.push_back(std::move(nest));
-    } else {
-      std::ranges::move(split_in_parts(module, nest, axis, length), std::back_inserter(nests));
-    }
+  for (Statement& statement : take_statements(module)) {
+    const auto* nest = std::get_if<Nest>(&statement);
+    std::vector<Nest> parts = nest ? parts_of(module, *nest, target) : std::vector<Nest>();
+    if (parts.empty()) module.kernels.push_back({{std::move(statement)}});
+    for (Nest& part : parts) module.kernels.push_back({{std::move(part)}});
   }
-  put_nests(module, std::move(nests));
+  remove_unused_buffers(module);
 }
 
 }  // namespace fg::passes

@@ -53,13 +53,16 @@ std::vector<double> launch_costs(std::span<const Footprint> footprints) {
 
 class TaskChooser {
  public:
-  TaskChooser(std::span<const Nest> nests, std::span<const Footprint> footprints,
-              const Target& target)
+  TaskChooser(const Block& statements, std::span<const Footprint> footprints, const Target& target)
       : footprints_(footprints),
         target_(target),
         launches_(launch_costs(footprints)),
-        cuts_(nests.size() + 1) {
-    for (const Nest& nest : nests) alone_.push_back(costs_.emplace_back(nest).alone(target));
+        cuts_(statements.size() + 1) {
+    for (const Statement& statement : statements) {
+      const auto* nest = std::get_if<Nest>(&statement);
+      costs_.push_back(nest ? std::optional(NestCost(*nest)) : std::nullopt);
+      alone_.push_back(nest ? costs_.back()->alone(target) : NestCost::Alone());
+    }
   }
 
   std::vector<Task> choose(bool fuse) {
@@ -67,7 +70,7 @@ class TaskChooser {
     cuts_[0].cycles = 0;
     for (int first = 0; first < count; ++first) {
       offer(first + 1, {cycles_alone(first), first});
-      if (!fuse) continue;
+      if (!fuse || !costs_[first]) continue;
       AxisSet axes = 0;
       try_groups(first, axes);
       for (AxisSet rest = Group(footprints_, first, false).shared() & ~footprints_[first].reduced;
@@ -106,7 +109,7 @@ class TaskChooser {
     std::vector<Candidate> candidates;
     const int64_t size = group.extent(last).size;
     for (int64_t tile = 1; tile < size; tile *= 2)
-      candidates.push_back({{axes, tile}, outer * LoopAxis{{size}, tile}.trips()});
+      candidates.push_back({{axes, tile}, outer * ceil_divide(size, tile)});
     return candidates;
   }
 
@@ -116,7 +119,8 @@ class TaskChooser {
     std::vector<Candidate> candidates = candidates_for(group, axes);
     std::map<BufferId, double> made;  // the bytes that members write
     std::vector<bool> priced(max_task_span);
-    while (group.end() < std::min<int>(footprints_.size(), first + max_task_span)) {
+    while (group.end() < std::min<int>(footprints_.size(), first + max_task_span) &&
+           costs_[group.end()]) {
       if (!group.extend()) continue;
       for (const Member& member : group.members()) {
         if (priced[member.nest - first]) continue;
@@ -138,20 +142,21 @@ class TaskChooser {
 
   BlockCost cost_of(const Member& member, const Candidate& candidate,
                     const std::map<BufferId, double>& made) const {
-    TileShape tile = costs_[member.nest].whole();
+    TileShape tile = costs_[member.nest]->whole();
     for (int axis = 0; axis < max_group_axes; ++axis) {
       if (candidate.slicing.axes & axis_bit(axis))
         tile[member.axes[axis]] = candidate.slicing.tile(axis);
     }
-    return costs_[member.nest].of(tile, [&](BufferId buffer) {
+    return costs_[member.nest]->of(tile, [&](BufferId buffer) {
       const auto found = made.find(buffer);
       return found != made.end() && 2 * found->second / candidate.blocks <= target_.l1;
     });
   }
 
   Task lone_task(int nest) const {
-    const TileShape &tile = alone_[nest].tile, whole = costs_[nest].whole();
-    const BlockCost block = costs_[nest].of(tile);
+    if (!costs_[nest]) return {{nest}, {}, std::numeric_limits<double>::infinity()};
+    const TileShape &tile = alone_[nest].tile, whole = costs_[nest]->whole();
+    const BlockCost block = costs_[nest]->of(tile);
     Task task{{nest}, {}, block.busy + block.waiting};
     for (int axis = 0; axis < std::ssize(tile); ++axis) {
       if (tile[axis] < whole[axis]) task.axes.push_back({{{whole[axis]}, tile[axis]}, {axis}});
@@ -181,16 +186,16 @@ class TaskChooser {
   std::span<const Footprint> footprints_;
   const Target& target_;
   std::vector<double> launches_;
-  std::vector<NestCost> costs_;
+  std::vector<std::optional<NestCost>> costs_;  // nothing for a loop
   std::vector<NestCost::Alone> alone_;
   std::vector<TaskCut> cuts_;
 };
 
 }  // namespace
 
-std::vector<Task> choose_tasks(std::span<const Nest> nests, std::span<const Footprint> footprints,
+std::vector<Task> choose_tasks(const Block& statements, std::span<const Footprint> footprints,
                                const Target& target, bool fuse) {
-  return TaskChooser(nests, footprints, target).choose(fuse);
+  return TaskChooser(statements, footprints, target).choose(fuse);
 }
 
 }  // namespace fg::passes

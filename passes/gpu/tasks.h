@@ -21,8 +21,8 @@ struct Task {
 };
 
 /// Cuts the nests into the tasks that the cost model likes best, in an order in which they can run.
-std::vector<Task> choose_tasks(std::span<const ir::Nest> nests,
-                               std::span<const Footprint> footprints, const ir::Target& target,
-                               bool fuse);
+/// A loop that is already formed is a task of its own.
+std::vector<Task> choose_tasks(const ir::Block& statements, std::span<const Footprint> footprints,
+                               const ir::Target& target, bool fuse);
 
 }  // namespace fg::passes

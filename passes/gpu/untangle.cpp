@@ -68,9 +68,12 @@ Nest peel(Nest& nest, const std::vector<ValueId>& stores) {
   Nest first{.axes = nest.axes}, rest{.axes = nest.axes};
   for (Axis& axis : first.axes) axis.kind = Axis::Kind::parallel;
   ValueCopier to_first(nest, first), to_rest(nest, rest);
+  const std::vector<AxisSet> variation = nest.variation();
   for (const ValueId value : stores) {
     const Instruction& store = nest[value];
     to_first.copy(value);
+    // What is the same down a column may be the epilogue's too, which cannot load it from there.
+    if (nest.reduced_axes() && !(variation[store.operands[0]] & nest.reduced_axes())) continue;
     to_rest.replace(store.operands[0], rest.add(Instruction::load(store.dtype, store.buffer,
                                                                   to_rest.copy(store.index))));
   }

@@ -54,15 +54,15 @@ std::set<ValueId> conditions_of(const Nest& nest) {
 }
 
 Assumption::Assumption(const std::vector<Nest*>& nests, const std::vector<Mentions>& mentions,
-                       const std::set<BufferId>& local, int seed, int axis)
-    : nests_(nests), mentions_(mentions), local_(local), axes_(nests.size(), none) {
+                       const std::set<BufferId>& local, int seed, int axis, int64_t block)
+    : nests_(nests), mentions_(mentions), local_(local), block_(block), axes_(nests.size(), none) {
   for (const Nest* nest : nests) {
     for (const Instruction& instruction : nest->body) {
       if (instruction.writes()) written_.insert(instruction.buffer);
     }
   }
   const int64_t size = nests[seed]->axes[axis].extent.size;
-  blocks_.add_axis({{FindSpans::blocks_in(size)}});
+  blocks_.add_axis({{ceil_divide(size, block)}});
   spread(seed, axis);
 }
 
@@ -95,7 +95,7 @@ Nest Assumption::flags_nest(BufferId flags) const {
 }
 
 IntervalBuilder Assumption::intervals(int nest) {
-  return {*nests_[nest], axes_[nest], FindSpans::block, blocks_,
+  return {*nests_[nest], axes_[nest], block_, blocks_,
           [this](BufferId buffer) { return !written_.contains(buffer); }};
 }
 

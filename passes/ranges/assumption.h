@@ -26,7 +26,8 @@ std::set<ir::ValueId> conditions_of(const ir::Nest& nest);
 class Assumption {
  public:
   Assumption(const std::vector<ir::Nest*>& nests, const std::vector<Mentions>& mentions,
-             const std::set<ir::BufferId>& local, int seed, int axis);
+             const std::set<ir::BufferId>& local, int seed, int axis,
+             int64_t block = ir::FindSpans::block);
 
   /// For each nest, the axis along which it can skip the dead blocks, or none.
   std::vector<int> find_skippers(int seed, ir::ValueId condition, bool value);
@@ -46,6 +47,7 @@ class Assumption {
   const std::vector<ir::Nest*>& nests_;
   const std::vector<Mentions>& mentions_;
   const std::set<ir::BufferId>& local_;
+  int64_t block_;
   std::set<ir::BufferId> written_;
   std::vector<int> axes_;                                      // of each nest
   std::map<ir::BufferId, std::pair<int, ir::Affine>> places_;  // the axis's dimension, and origin

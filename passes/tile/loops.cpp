@@ -4,12 +4,8 @@
 #include <utility>
 
 namespace fg::passes {
-namespace {
-
 using namespace ir;
 
-/// Makes a nest add its reductions to buffers, so that it can be taken a tile at a time. With more
-/// than one partial, each thread has its own. Returns that nest; the rest goes to `tiled`.
 Nest accumulate_across_tiles(Module& module, const Nest& nest, int partials, TiledGroup& tiled) {
   Nest head{.axes = nest.axes}, finish;
   Index kept_in_head, kept_in_finish, finish_axes(nest.rank());
@@ -52,8 +48,6 @@ Nest accumulate_across_tiles(Module& module, const Nest& nest, int partials, Til
   tiled.finishes.push_back(std::move(finish));
   return head;
 }
-
-}  // namespace
 
 void follow_loop(Module& module, Nest& nest, int axis, int loop, int64_t tile,
                  const std::function<bool(BufferId)>& is_internal) {

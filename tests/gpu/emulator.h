@@ -7,7 +7,8 @@
 namespace fg::testing {
 
 /// A GPU on the host. It compiles the very LLVM IR from which a card's PTX is made, with calls to
-/// emulated_block.h in place of NVPTX's intrinsics. New memory is full of NaNs.
+/// emulated_block.h in place of NVPTX's intrinsics and before each access. New memory is full of
+/// NaNs.
 class Emulator final : public runtime::Gpu {
  public:
   explicit Emulator(int multiprocessors) : multiprocessors_(multiprocessors) {}

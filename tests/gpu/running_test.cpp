@@ -2,9 +2,11 @@
 #include <fusegrad/fusegrad.h>
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <cstdlib>
 
 #include "frontend/compare.h"
+#include "frontend/inspect.h"
 #include "frontend/timing.h"
 #include "ir/text.h"
 #include "tests/fails_with.h"
@@ -19,6 +21,9 @@ namespace {
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::Gt;
+
+/// So that small temporaries count as vast.
+void with_tiny_cache(ir::Target& target) { target.l2 = 256; }
 
 class OnGpu : public ::testing::TestWithParam<bool> {
  protected:
@@ -62,6 +67,7 @@ TEST_P(OnGpu, RandomProgramsEqualTheInterpreter) {
   const uint64_t first = number("FUSEGRAD_FIRST_SEED", 0);
   for (uint64_t seed = first; seed < first + number("FUSEGRAD_SEEDS", 64); ++seed) {
     options.fusion = seed % 5 != 4;
+    options.adjust_target = seed % 2 == 0 ? nullptr : with_tiny_cache;
     const ir::Graph graph = random_program(seed);
     const auto fails = [&](const ir::Graph& part) { return difference(part, {seed}).has_value(); };
     if (!fails(graph)) continue;
@@ -83,6 +89,55 @@ TEST_P(OnGpu, ProductsHaveTheAccuracyOfFloats) {
                           {"linear", linear(input({m, k}), input({n, k}), input({n}))},
                           {"turned", matmul(input({k, m}).transpose(0, 1), input({k, n}))}};
     EXPECT_EQ(difference(outputs, tolerance), std::nullopt) << ir::to_string(size);
+  }
+}
+
+TEST_P(OnGpu, InfiniteFactorsGiveWhatTheyDoOnTheCpu) {
+  constexpr int64_t rows = 20, depth = 300, columns = 24;
+  std::vector<float> x(rows * depth, 1), y(depth * columns, 0.3F);
+  x[3 * depth + 299] = x[4 * depth] = x[5 * depth + 7] = INFINITY;
+  x[4 * depth + 200] = y[100 * columns + 9] = -INFINITY;
+  x[6 * depth] = NAN;
+  x[7 * depth + 50] = std::numeric_limits<float>::max();  // its high part rounds to infinity
+  y[7 * columns + 2] = 0;
+  const Tensor product = matmul(input({rows, depth}), input({depth, columns}));
+  const std::vector<float> expected = compile(product)({{"x0", x}, {"x1", y}}).front().to_vector();
+  EXPECT_THAT(expected, ::testing::IsSupersetOf({INFINITY, -INFINITY}));
+  const auto found = compile(product, options)({{"x0", x}, {"x1", y}}).front().to_vector();
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const float error = std::isfinite(expected[i]) ? 1e-5F * expected[i] : 0;
+    ASSERT_THAT(found[i], ::testing::NanSensitiveFloatNear(expected[i], error)) << i;
+  }
+}
+
+TEST_P(OnGpu, Bfloat16RoundsFactorsToNearestAndSumsInFloat) {
+  options.precision = Precision::bf16;
+  const Tensor a = g.parameter("a", {40, 1025}, init::constant(1 + 0x1.8p-8));
+  const Tensor b = g.parameter("b", {1025, 24}, init::ones());
+  EXPECT_THAT(compile(matmul(a, b), options)().front().to_vector(), Each(1025 * (1 + 0x1p-7)));
+}
+
+TEST_P(OnGpu, Bfloat16ProductsOfSmallWholeNumbersAreExact) {
+  options.precision = Precision::bf16;
+  const auto whole = [&](const Shape& shape) { return (input(shape) * 20).to(i32).to(f32); };
+  EXPECT_EQ(difference({{"plain", matmul(whole({33, 50}), whole({50, 27}))},
+                        {"linear", linear(whole({64, 96}), whole({128, 96}))},
+                        {"turned", matmul(whole({700, 12}).transpose(0, 1), whole({700, 40}))}},
+                       0),
+            std::nullopt);
+}
+
+TEST_P(OnGpu, StreamedAttentionAndItsGradientsEqualTheInterpreter) {
+  options.adjust_target = [](ir::Target& target) {
+    with_tiny_cache(target);
+    target.l1 = 12 << 10;
+  };
+  const std::vector<Attention> cases{{.context = 128},
+                                     {.context = 150, .window = 40, .groups = 2, .dropout = 0.2}};
+  for (const Attention& attention : cases) {
+    const Outputs step = attention.with_gradients();
+    ASSERT_THAT(inspect(step, "kernels", options), ::testing::HasSubstr(" if @"));
+    EXPECT_EQ(difference(step, 1e-5), std::nullopt) << attention.context;
   }
 }
 
@@ -109,6 +164,15 @@ TEST_P(OnGpu, ScattersKeepTheirOrder) {
               std::nullopt)
         << rows;
   }
+}
+
+TEST_P(OnGpu, ScattersOfFewIdsAndOfSingleNumbersEqualTheInterpreter) {
+  const Tensor table = input({7, 30});
+  EXPECT_EQ(difference({{"few", index_copy(input({9, 700}), 0, input({12}, i32), input({12, 700}))},
+                        {"numbers", index_copy(input({50}), 0, input({333}, i32), input({333}))},
+                        {"lists", grad(sum(square(take_along_axis(table, input({7, 45}, i32), 1))),
+                                       table)}}),
+            std::nullopt);
 }
 
 TEST_P(OnGpu, ModelsTrainAsInTheInterpreter) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fusegrad/fusegrad.h>
+
 #include "models/models.h"
 #include "training/recipe.h"
 
@@ -10,5 +12,25 @@ inline Outputs step_of(const Model& model, Settings settings) {
   if (!settings.has("vocabulary")) settings.set("vocabulary", 27);
   return training::training_step(model, settings);
 }
+
+/// Causal attention, with one head of keys for each group of queries.
+struct Attention {
+  int64_t context = 1, window = 0, heads = 1, groups = 1, width = 4;
+  double dropout = 0;
+
+  Outputs with_gradients() const {
+    const Graph g;
+    const Tensor q = g.input("q", f32, {heads * groups, context, width});
+    const Tensor k = g.input("k", f32, {heads, context, width}), v = g.input("v", f32, k.shape());
+    const Tensor at = g.arange(context);
+    const Tensor mixed = scaled_dot_product_attention(
+        q, k, v,
+        {.mask = window > 0 ? window_mask(at, at, window) : causal_mask(at, at),
+         .dropout = dropout});
+    const Tensor loss = sum(square(linear(mixed, g.input("w", f32, {width, width}))));
+    return {
+        {"mixed", mixed}, {"d_q", grad(loss, q)}, {"d_k", grad(loss, k)}, {"d_v", grad(loss, v)}};
+  }
+};
 
 }  // namespace fg::testing

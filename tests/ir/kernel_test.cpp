@@ -78,6 +78,7 @@ TEST(KernelText, RefusesBadLoops) {
   expect_refusals(
       kernel_start,
       {{"for (t < 8 by 0) {}", "a tile is empty"},
+       {"for (t < 8 by 4 if @flags) {}", "a bool for each tile"},
        {"nest (i < 0) {}", "an extent is empty"},
        {"nest (i < 4 of t) {}", "there is no loop axis t"},
        {"for (t < 8 by 4) { nest (i < 2 of t) {} }", "shorter than its loop's tile"},

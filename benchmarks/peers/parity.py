@@ -129,7 +129,7 @@ def main() -> None:
     for w in cases:
         error = worst_error(command, w, rng, args.flags.split())
         matched += error <= 1
-        print(f"{error:8.3f} of tolerance: vocabulary {w.vocab} {' '.join(w.flags())}")
+        print(f"{error:8.3f} of tolerance: vocabulary {w.vocab} {' '.join(w.flags())}", flush=True)
     print(f"{args.model}: {matched} of {len(cases)} shapes match PyTorch (seed {args.seed})")
     sys.exit(0 if matched == len(cases) else 1)
 

@@ -52,6 +52,12 @@ Value* Builder::load_floats(Value* pointer, int width) {
   return CreateAlignedLoad(type_of(DType::f32, width), pointer, llvm::Align(4));
 }
 
+void Builder::prefetch(Value* address, bool for_writing) {
+  constexpr int into_l2 = 2, data = 1;
+  CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
+                  {address, getInt32(for_writing), getInt32(into_l2), getInt32(data)});
+}
+
 llvm::AllocaInst* Builder::local(llvm::Type* type) {
   llvm::BasicBlock& entry = GetInsertBlock()->getParent()->getEntryBlock();
   llvm::AllocaInst* slot = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);

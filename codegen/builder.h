@@ -46,6 +46,9 @@ class Builder : public llvm::IRBuilder<> {
     CreateAlignedStore(value, pointer, llvm::Align(4));
   }
 
+  /// Asks for a cache line that will be needed soon. Any address will do.
+  void prefetch(Value* address, bool for_writing);
+
   /// Stack memory. What is only loaded and stored whole ends up in registers.
   llvm::AllocaInst* local(llvm::Type* type);
   llvm::AllocaInst* variable(Value* initial);

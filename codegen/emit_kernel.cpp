@@ -1,7 +1,7 @@
 #include "codegen/emit_kernel.h"
 
-#include "codegen/bfloat16.h"
 #include "codegen/emit_nest.h"
+#include "codegen/targets.h"
 #include "runtime/worker.h"
 
 namespace fg::codegen {
@@ -97,7 +97,7 @@ int64_t emit_kernel(llvm::Module& into, const std::string& name, const ir::Modul
   auto* type = llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy(), b.getPtrTy()}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, into);
   function->setDoesNotThrow();
-  if (target.bfloat16) function->addFnAttr("target-features", std::string("+") + bfloat16_feature);
+  function->addFnAttr("target-features", extra_features(target));
   function->addFnAttr("prefer-vector-width", std::to_string(32 * target.lanes));
   b.SetInsertPoint(llvm::BasicBlock::Create(into.getContext(), "", function));
 

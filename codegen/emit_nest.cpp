@@ -7,6 +7,7 @@
 #include "codegen/elementwise.h"
 #include "codegen/emit_product.h"
 #include "codegen/point.h"
+#include "codegen/squares.h"
 
 namespace fg::codegen {
 namespace {
@@ -93,7 +94,8 @@ class NestEmitter {
       : frame_(frame),
         nest_(nest),
         inner_effects_(nest.effects(true)),
-        epilogue_(nest.effects(false)) {
+        epilogue_(nest.effects(false)),
+        squares_(Squares::plan(frame, nest)) {
     inner_values_ = inner_effects_;
     for (ValueId id = 0; id < nest.size(); ++id) {
       if (!nest[id].is_reduce()) continue;
@@ -106,14 +108,18 @@ class NestEmitter {
 
   void emit() {
     const bool has_lanes = nest_.lanes != ir::none;
-    const ir::AxisSet looped = has_lanes ? ~ir::axis_bit(nest_.lanes) : ~ir::AxisSet{0};
+    ir::AxisSet looped = has_lanes ? ~ir::axis_bit(nest_.lanes) : ~ir::AxisSet{0};
+    if (squares_) looped &= ~ir::axis_bit(squares_->axis());
     reduced_loops_ = nest_.loop_order(nest_.reduced_axes() & looped);
     const bool across_lanes = has_lanes && nest_.axes[nest_.lanes].is_reduced();
     const int width = choose_width();
     Point(frame_, nest_)
         .for_axes(nest_.loop_order(nest_.kept_axes() & looped), all_values_, [&](Point& row) {
-          if (across_lanes) return reduce(row, width);
-          row.for_lanes(width, [&](Point& point) { reduce(point, 0); });
+          const auto finish = [&](Point& point) {
+            perform(point, epilogue_, false,
+                    [&](Point& here) { reduce(here, across_lanes ? width : 0); });
+          };
+          across_lanes ? finish(row) : row.for_lanes(width, finish);
         });
   }
 
@@ -122,14 +128,25 @@ class NestEmitter {
     const int lanes = frame_.target.lanes;
     int cost = 0;
     for (const ir::Instruction& instruction : nest_.body) cost += ir::info(instruction.op).cost;
-    if (nest_.lanes == ir::none || reductions_.empty() || cost > largest_unrolled_body)
+    if (nest_.lanes == ir::none || reductions_.empty() || cost > largest_unrolled_body || squares_)
       return lanes;
     int width = chains * lanes;
     while (width > lanes && width > nest_.axes[nest_.lanes].extent.size) width /= 2;
     return width;
   }
 
-  /// The inner loops and the epilogue. `lane_width` is 0 unless the lanes are reduced too.
+  /// Calls `before` and then performs the effects, inside the loop over squares if they are taken
+  /// at this level.
+  void perform(Point& point, std::span<const ValueId> effects, bool is_inner, Point::Visit before) {
+    if (squares_ && nest_.axes[squares_->axis()].is_reduced() == is_inner) {
+      point.hoist(is_inner ? inner_values_ : all_values_);
+      return squares_->for_rows(point, effects, before);
+    }
+    before(point);
+    point.perform(effects);
+  }
+
+  /// The inner loops. `lane_width` is 0 unless the lanes are reduced too.
   void reduce(Point& point, int lane_width) {
     std::set<int> widths{lane_width ? lane_width : point.width()};
     if (lane_width && *frame_.piece_lengths(nest_, nest_.lanes, lane_width).begin() < lane_width) {
@@ -142,20 +159,21 @@ class NestEmitter {
     for (const ValueId id : reductions_)
       accumulators.emplace_back(frame_.b, nest_, id, widths, precise);
     const auto take_in = [&](Point& inner) {
-      for (Accumulator& accumulator : accumulators) accumulator.take_in(inner, lane_width != 0);
-      inner.perform(inner_effects_);
+      perform(inner, inner_effects_, true, [&](Point& here) {
+        for (Accumulator& accumulator : accumulators) accumulator.take_in(here, lane_width != 0);
+      });
     };
     point.for_axes(reduced_loops_, inner_values_, [&](Point& inner) {
       if (lane_width) return inner.for_lanes(lane_width, take_in);
       take_in(inner);
     });
     for (Accumulator& accumulator : accumulators) accumulator.finish(point);
-    point.perform(epilogue_);
   }
 
   Frame& frame_;
   const FlatNest& nest_;
   std::vector<ValueId> inner_effects_, epilogue_, reductions_, inner_values_, all_values_;
+  std::optional<Squares> squares_;
   std::vector<int> reduced_loops_;
 };
 
@@ -163,7 +181,7 @@ class NestEmitter {
 
 void emit_nest(Frame& frame, const ir::Nest& nest) {
   const FlatNest flat = flatten(nest, frame.buffers);
-  if (const std::optional<ProductPlan> plan = plan_product(flat, frame.buffers, frame.target)) {
+  if (const std::optional<ProductPlan> plan = plan_product(flat, frame)) {
     emit_product(frame, flat, *plan);
   } else {
     NestEmitter(frame, flat).emit();

@@ -75,15 +75,13 @@ class ProductEmitter : ProductLoops {
 
   /// What the epilogue needs from far away arrives while the tile is being summed.
   void prefetch(const Point& point, Range rows) {
-    constexpr int floats_a_line = 16, for_reading = 0, into_l2 = 2, data = 1;
+    constexpr int floats_a_line = 16;
     b.loop(rows.begin, rows.end, 1, [&](Value* row) {
       Point start = at_row(point, row).at(nest.lanes, panel_.begin);
       for (const ir::ValueId access : plan.prefetched) {
         Value* address = start.address(access);
         for (int column = 0; column < columns; column += floats_a_line) {
-          b.CreateIntrinsic(llvm::Intrinsic::prefetch, {b.getPtrTy()},
-                            {b.floats_after(address, column), b.getInt32(for_reading),
-                             b.getInt32(into_l2), b.getInt32(data)});
+          b.prefetch(b.floats_after(address, column), nest[access].writes());
         }
       }
     });

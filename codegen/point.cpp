@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "codegen/elementwise.h"
+#include "codegen/strided.h"
 #include "ir/error.h"
+#include "ir/strides.h"
 
 namespace fg::codegen {
 
@@ -36,8 +38,21 @@ Point Point::at(int axis, Value* position) const {
 Point Point::at_lanes(Value* position, int width, Value* count) const {
   Point moved = at(nest_->lanes, position);
   moved.width_ = width;
+  moved.count_ = count;
   if (count) moved.mask_ = frame_->b.first_lanes(count, width);
   return moved;
+}
+
+Point Point::in(const FlatNest& nest) const {
+  Point other(*frame_, nest);
+  other.positions_ = positions_;
+  other.bound_ = bound_;
+  return other;
+}
+
+Value* Point::count() const {
+  Value* all = frame_->b.count(width_);
+  return count_ ? frame_->b.min(count_, all) : all;
 }
 
 void Point::for_axes(std::span<const int> axes, std::span<const ValueId> wanted, Visit visit) {
@@ -195,6 +210,14 @@ llvm::Align Point::alignment(ValueId access) const {
   return llvm::Align(ir::size_of((*nest_)[access].dtype) * (is_whole ? width_ : 1));
 }
 
+int Point::short_stride(ValueId access) const {
+  const int64_t stride = nest_->stride(access, nest_->lanes);
+  const bool is_short = is_vector(access) && !frame_->target.is_gpu() &&
+                        !nest_->jumps_along(access, nest_->lanes) &&
+                        ir::is_short_stride(stride, frame_->target.lanes);
+  return is_short ? static_cast<int>(stride) : 0;
+}
+
 /// Contiguous loads need no mask: every buffer is followed by slack, and idle lanes are ignored.
 Value* Point::load(ValueId access) {
   Builder& b = frame_->b;
@@ -204,6 +227,8 @@ Value* Point::load(ValueId access) {
   Value* loaded = nullptr;
   if (!is_vector(access) || nest_->is_contiguous(access, nest_->lanes)) {
     loaded = b.CreateAlignedLoad(type, address(access), align);
+  } else if (const int stride = short_stride(access)) {
+    loaded = emit_strided_load(b, type, address(access), stride, mask_);
   } else {
     loaded = b.CreateMaskedGather(type, lane_addresses(access), align, mask_,
                                   llvm::Constant::getNullValue(type));
@@ -216,7 +241,9 @@ void Point::store(ValueId access, Value* value) {
   const DType dtype = (*nest_)[access].dtype;
   const llvm::Align align = alignment(access);
   if (dtype == DType::boolean) value = b.CreateZExt(value, value->getType()->getWithNewBitWidth(8));
-  if (is_vector(access) && !nest_->is_contiguous(access, nest_->lanes)) {
+  if (const int stride = short_stride(access)) {
+    emit_strided_store(b, value, address(access), stride, mask_);
+  } else if (is_vector(access) && !nest_->is_contiguous(access, nest_->lanes)) {
     b.CreateMaskedScatter(value, lane_addresses(access), align, mask_);
   } else if (is_vector(access) && mask_) {
     b.CreateMaskedStore(value, address(access), align, mask_);

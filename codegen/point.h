@@ -20,6 +20,9 @@ class Point {
   /// The same for the lanes: `width` positions, of which only the first `count` exist if given.
   Point at_lanes(Value* position, int width, Value* count = nullptr) const;
 
+  /// The same positions in a nest that differs only in its lanes, which are then to be set.
+  Point in(const FlatNest& nest) const;
+
   /// Loops over axes, outermost first. What `wanted` needs is computed as far outside as can be.
   void for_axes(std::span<const int> axes, std::span<const ir::ValueId> wanted, Visit visit);
   /// Loops over positions of the lane axis: `width` at a time, then one vector at a time with a
@@ -45,6 +48,8 @@ class Point {
   int width() const { return width_; }
   /// Null if all lanes exist.
   Value* mask() const { return mask_; }
+  /// How many do.
+  Value* count() const;
 
  private:
   bool is_vector(ir::ValueId id) const {
@@ -57,6 +62,8 @@ class Point {
   Value* lane_offsets(ir::ValueId id, llvm::Type* type);
   Value* lane_addresses(ir::ValueId access);
   llvm::Align alignment(ir::ValueId access) const;
+  /// The stride of the lanes if it is short, and otherwise 0.
+  int short_stride(ir::ValueId access) const;
   Value* load(ir::ValueId access);
   void store(ir::ValueId access, Value* value);
 
@@ -66,7 +73,7 @@ class Point {
   std::vector<bool> after_reduction_;
   ir::AxisSet bound_ = 0;
   int width_ = 1;
-  Value* mask_ = nullptr;
+  Value *count_ = nullptr, *mask_ = nullptr;
 };
 
 }  // namespace fg::codegen

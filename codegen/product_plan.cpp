@@ -141,15 +141,23 @@ bool should_finish_in_registers(const ProductPlan& plan, const FlatNest& nest) {
          cost <= longest && nest.effects(false).size() == 1;
 }
 
-void choose_prefetches(ProductPlan& plan, const FlatNest& nest, std::span<const ir::Buffer> buffers,
-                       const ir::Target& target) {
+/// Whether an access is likely to miss this core's caches: its buffer is too large for them, or
+/// another core may have had it last.
+bool is_far(const FlatNest& nest, ir::ValueId access, const Frame& frame) {
+  const ir::Buffer& buffer = frame.buffers[nest[access].buffer];
+  const bool is_shared =
+      !llvm::isa<llvm::Constant>(frame.thread) && buffer.space != ir::Buffer::Space::scratch;
+  return buffer.bytes() > frame.target.l2 / 2 || is_shared;
+}
+
+void choose_prefetches(ProductPlan& plan, const FlatNest& nest, const Frame& frame) {
+  // Backwards, so that a buffer which is read and then written is fetched for writing.
   std::set<ir::BufferId> seen;
-  for (ir::ValueId access = 0; access < nest.size(); ++access) {
+  for (ir::ValueId access = nest.size() - 1; access >= 0; --access) {
     const ir::Instruction& instruction = nest[access];
-    if (instruction.buffer != none && !nest.is_factor(access) &&
-        buffers[instruction.buffer].bytes() > target.l2 / 2 &&
-        instruction.uses() == instruction.operands && nest.is_contiguous(access, nest.lanes) &&
-        nest.varies_along(access, plan.row_axis) && seen.insert(instruction.buffer).second) {
+    if (instruction.buffer != none && !nest.is_factor(access) && is_far(nest, access, frame) &&
+        nest.is_contiguous(access, nest.lanes) && nest.varies_along(access, plan.row_axis) &&
+        seen.insert(instruction.buffer).second) {
       plan.prefetched.push_back(access);
     }
   }
@@ -157,8 +165,8 @@ void choose_prefetches(ProductPlan& plan, const FlatNest& nest, std::span<const 
 
 }  // namespace
 
-std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers,
-                                        const ir::Target& target) {
+std::optional<ProductPlan> plan_product(const FlatNest& nest, const Frame& frame) {
+  const ir::Target& target = frame.target;
   const ir::ValueId product = nest.contraction();
   if (product == none || nest.lanes == none || nest.axes[nest.lanes].is_reduced() ||
       !nest.reduced_axes()) {
@@ -179,7 +187,7 @@ std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir
   choose_scalar_packing(plan, nest, target);
   choose_blocks(plan, nest, target);
   plan.finishes_in_registers = should_finish_in_registers(plan, nest);
-  choose_prefetches(plan, nest, buffers, target);
+  choose_prefetches(plan, nest, frame);
   return plan;
 }
 

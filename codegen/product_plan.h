@@ -3,8 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/flat_nest.h"
-#include "ir/target.h"
+#include "codegen/frame.h"
 
 namespace fg::codegen {
 
@@ -31,7 +30,6 @@ struct ProductPlan {
 };
 
 /// Nothing if the nest has no contraction, or its lanes do not suit a register tile.
-std::optional<ProductPlan> plan_product(const FlatNest& nest, std::span<const ir::Buffer> buffers,
-                                        const ir::Target& target);
+std::optional<ProductPlan> plan_product(const FlatNest& nest, const Frame& frame);
 
 }  // namespace fg::codegen

@@ -70,6 +70,12 @@ bool has_bfloat16(const ir::Target& target) {
          host_features().lookup(bfloat16_feature);
 }
 
+std::string extra_features(const ir::Target& target) {
+  if (!llvm::Triple(target.triple).isX86()) return "";
+  // The few processors of these levels that cannot prefetch for writing ignore the instruction.
+  return target.bfloat16 ? fmt::format("+prfchw,+{}", bfloat16_feature) : "+prfchw";
+}
+
 bool runs_here(const ir::Target& target) {
   return target.triple == llvm::sys::getProcessTriple() && host_has(target.cpu);
 }

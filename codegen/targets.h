@@ -15,4 +15,7 @@ bool has_bfloat16(const ir::Target& target);
 
 bool runs_here(const ir::Target& target);
 
+/// What kernels use beyond the target's level, as LLVM lists it.
+std::string extra_features(const ir::Target& target);
+
 }  // namespace fg::codegen

@@ -7,6 +7,8 @@
 #include "ir/builder.h"
 #include "ir/verify.h"
 
+#include "passes/tabulate.h"
+
 namespace fg::passes {
 namespace {
 
@@ -47,26 +49,26 @@ class GatherFolder : public ir::Builder {
     return add(node);
   }
 
-  std::optional<GatheredProduct> match(const ir::Node& node, int side) const {
+  std::optional<GatheredProduct> match(const ir::Node& node, int side) {
     NodeId source = node.operands[side];
     while ((*this)[source].op == Op::reshape && !kept_.contains(source)) {
       source = (*this)[source].operands[0];
     }
-    const ir::Node& gather = (*this)[source];
-    if (gather.op != Op::gather || kept_.contains(source)) return std::nullopt;
+    const std::optional<Lookup> lookup = tabulate(*this, source, kept_);
+    if (!lookup) return std::nullopt;
 
     auto [own, other, result] = ir::parse_einsum(node.text);
     if (side == 1) std::swap(own, other);
     if (own.empty() || own.find_first_of(other) != own.size() - 1) return std::nullopt;
     const char summed = own.back();
     Shape batch = shape(node.operands[side]);
-    const int64_t depth = batch.back(), rows = shape(gather.operands[0])[0];
-    const int64_t width = type(gather.operands[0]).elements() / rows;
+    const int64_t depth = batch.back(), rows = shape(lookup->table)[0];
+    const int64_t width = type(lookup->table).elements() / rows;
     if (result.find(summed) != std::string::npos || depth % width != 0) return std::nullopt;
     batch.pop_back();
 
-    GatheredProduct product{gather.operands[0],
-                            gather.operands[1],
+    GatheredProduct product{lookup->table,
+                            lookup->ids,
                             node.operands[1 - side],
                             batch,
                             depth / width,
@@ -85,7 +87,7 @@ class GatherFolder : public ir::Builder {
     const int64_t outputs = type(p.matrix).elements() / (p.slots * p.row_width);
     const double before = uses * width * (gather_cost + static_cast<double>(outputs));
     const double after = (rows * width + uses * gather_cost) * static_cast<double>(outputs);
-    return 2 * after <= before && std::max(p.slots * p.table_rows, outputs) <= ir::max_axis_size;
+    return after <= before && std::max(p.slots * p.table_rows, outputs) <= ir::max_axis_size;
   }
 
   NodeId fold(const GatheredProduct& p) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/strides.h"
+
 namespace fg::passes {
 namespace {
 
@@ -10,7 +12,8 @@ using namespace ir;
 
 // Cycles.
 constexpr double an_instruction = 0.5, a_row = 2, a_horizontal_reduction = 6;
-constexpr double a_gathered_element = 1.5, a_scattered_element = 3;
+constexpr double a_gathered_element = 1.5;
+constexpr double a_shuffled_vector = 1, a_vector_of_a_square = 10;
 constexpr double a_transposed_vector = 3.5, a_strided_broadcast = 0.12;
 
 }  // namespace
@@ -52,6 +55,23 @@ int64_t LaneCost::run_length(int axis, std::span<const Buffer> buffers) const {
   return length;
 }
 
+/// The cycles for each element of an access that is not contiguous along the lanes.
+double LaneCost::strided_element(ValueId access, int axis, bool may_transpose,
+                                 std::span<const Buffer> buffers, const Target& target) const {
+  const int64_t step = stride(access, axis, buffers);
+  const double passes = nest_[access].writes() ? 2 : 1;
+  const double filled = std::min<int64_t>(run_length(axis, buffers), target.lanes);
+  if (is_short_stride(step, target.lanes)) return passes * step * a_shuffled_vector / filled;
+  for (int other = 0; may_transpose && step > 0 && other < nest_.rank(); ++other) {
+    if (stride(access, other, buffers) == 1 && fills_a_square(filled, target.lanes) &&
+        fills_a_square(run_length(other, buffers), target.lanes) &&
+        (nest_.axes[other].is_reduced() || !(variation_[access] & nest_.reduced_axes()))) {
+      return a_vector_of_a_square / filled;
+    }
+  }
+  return passes * a_gathered_element;
+}
+
 /// What it takes to bring one factor of a register-tiled product into the form that it needs.
 double LaneCost::factor_cycles(ValueId factor, int axis, std::span<const Buffer> buffers,
                                const Target& target) const {
@@ -65,7 +85,7 @@ double LaneCost::factor_cycles(ValueId factor, int axis, std::span<const Buffer>
   if (!(variation_[factor] & axis_bit(axis)))
     return contiguous_depth ? 0 : elements * a_strided_broadcast;
   if (stride(factor, axis, buffers) == 1) return 0;
-  if (!contiguous_depth) return elements * a_gathered_element;
+  if (!contiguous_depth) return elements * strided_element(factor, axis, false, buffers, target);
   const double blocks = std::ceil(static_cast<double>(contiguous_depth) / target.lanes);
   return elements / contiguous_depth * blocks * a_transposed_vector;
 }
@@ -91,7 +111,7 @@ double LaneCost::cycles(int axis, std::span<const Buffer> buffers, const Target&
       total += factor_cycles(access, axis, buffers, target);
     } else if (varies(access) && stride(access, axis, buffers) != 1) {
       total += (variation_[access] & nest_.reduced_axes() ? points : results) *
-               (nest_[access].writes() ? a_scattered_element : a_gathered_element);
+               strided_element(access, axis, !register_tiled, buffers, target);
     }
   }
   return total;

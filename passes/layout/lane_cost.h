@@ -19,6 +19,8 @@ class LaneCost {
  private:
   int64_t stride(ir::ValueId access, int axis, std::span<const ir::Buffer> buffers) const;
   int64_t run_length(int axis, std::span<const ir::Buffer> buffers) const;
+  double strided_element(ir::ValueId access, int axis, bool may_transpose,
+                         std::span<const ir::Buffer> buffers, const ir::Target& target) const;
   double factor_cycles(ir::ValueId factor, int axis, std::span<const ir::Buffer> buffers,
                        const ir::Target& target) const;
 

@@ -17,6 +17,14 @@ class Arithmetic : public OnEachBackend {};
 
 const auto all_finite = Each(::testing::Truly([](float x) { return std::isfinite(x); }));
 
+TEST_P(Arithmetic, RowsThatNoIdNamesStayOutOfTheGradients) {
+  const Tensor table = normal("table", {3, 8}), weight = normal("weight", {16, 8});
+  const Tensor zero_first = table * (g.arange(3) > 0).unsqueeze(1);
+  const Tensor x = zero_first[1 + g.arange(64) % 2];
+  const Tensor loss = sum(sin(linear(x / norm(x, -1, true), weight)));
+  EXPECT_THAT(values(cat({grad(loss, table), grad(loss, weight)})), all_finite);
+}
+
 TEST_P(Arithmetic, ActivationsSaturateCleanly) {
   using Pair = std::pair<Tensor (*)(const Arg&), double (*)(double)>;
   const Floats points{-100, -20, -13.24F, 0, 13.24F, 20, 100};

@@ -145,8 +145,8 @@ TEST_F(Algebra, MultipliesASmallTableBeforeGathering) {
   EXPECT_EQ(count(folded, Op::contract, {200, 96}), 0);
   EXPECT_EQ(count(rewritten({{"rows", grad(y, rows)}}), Op::contract, {200, 7}), 1);
 
-  const Tensor few = linear(table[g.input("few", i32, {4, 3})].flatten(1), w);
-  EXPECT_EQ(count(rewritten({{"y", few}}), Op::contract, {4, 7}), 1);
+  const Tensor few = linear(table[g.input("few", i32, {2, 3})].flatten(1), w);
+  EXPECT_EQ(count(rewritten({{"y", few}}), Op::contract, {2, 7}), 1);
 }
 
 TEST_F(Algebra, FoldsGathersOnEitherSideOfAnyProduct) {

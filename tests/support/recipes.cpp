@@ -237,6 +237,11 @@ Drawn embedding_layer(ValuePool& p) {
   const Drawn table = p.exactly({rows, width});
   const Tensor ids = p.ids({p.size(slots * width / 4 + 1), slots}, rows);
   if (p.one_in(3)) {
+    const Tensor looked_up = table.x[p.ids({p.size(width), slots}, rows)];
+    const Tensor normal = layer_norm(looked_up, p.leaf({width}).x, {}, 0.25);
+    return dense_layer(p, from(p.one_in(2) ? normal : normal.flatten(1), 16, {table}));
+  }
+  if (p.one_in(3)) {
     const Tensor many = table.x[p.ids({p.size(width), slots}, rows)].flatten(1);
     const Tensor matrix = p.leaf({3, slots * width}).x / (slots * width);
     return from(einsum("oi,bi->ob", matrix, many), 2 * table.bound, {table});

@@ -100,7 +100,7 @@ Tensor to_moments(const Tensor& x, int64_t count) {
 }
 
 Tensor with_positions(const Module& module, const Tensor& x) {
-  return x + (module / "wpe").weight({x.size(1), x.size(2)}, init::normal(0.2));
+  return x + (module / "wpe").weight({x.size(1), x.size(2)}, init::normal(1));
 }
 
 Tensor warp_sounds(const Tensor& levels, double strength) {

@@ -10,7 +10,8 @@ namespace {
 
 Tensor audio_forward(const Input& in, int64_t classes) {
   const Module model(in.graph());
-  const Tensor x = Block(in.settings, in.training).stack(model, sound_tokens(model, in));
+  const Tensor x =
+      Block(in.settings, in.training, lively_gain).stack(model, sound_tokens(model, in));
   return (model / "head").linear(mean(x, 1), classes, 0.1);
 }
 

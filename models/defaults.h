@@ -47,6 +47,7 @@ inline void suggest_blocks(Settings& settings, int64_t width, int64_t layers) {
 inline void suggest_block_descent(Settings& settings, double weight_decay) {
   settings.suggest("clip", 1.0);
   settings.suggest("beta2", 0.99);
+  settings.suggest("warmup", std::min<int64_t>(200, settings.integer("steps") / 10));
   const double lr = std::min(3e-3, 0.25 / settings.integer("embedding"));
   suggest_optimizer(settings, "adamw", {.lr = lr, .weight_decay = weight_decay}, {.lr = 0.1});
 }

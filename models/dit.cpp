@@ -27,14 +27,14 @@ Tensor decode_picture(const Input& in, const Shape& shape) {
   const int64_t cell = in.settings.integer("cell");
   Tensor x = in.values;
   if (in.training) x += code_noise * randn(in.graph(), x.shape());
-  x = unfold(unfold(x, 1, 3, {.padding = 1}), 2, 3, {.padding = 1}).flatten(3);
+  x = square_windows(x, 3, {.padding = 1});
   for (int layer = 0; layer < 2; ++layer) x = gelu_tanh((decoder / layer).linear(x, codec_width));
   return from_patches((decoder / "output").linear(x, cell * cell * shape.back(), 0.1), cell, shape);
 }
 
 Tensor dit_velocity(const Noised& in) {
   const Module model(in.graph());
-  const Block block(in.settings, in.training);
+  const Block block(in.settings, in.training, lively_gain);
   const int64_t width = in.settings.integer("embedding"), patch = in.settings.integer("patch");
   const Tensor told = silu((model / "time").linear(sinusoidal(100 * in.time, 32, 100), width) +
                            (model / "class").embedding(in.labels, in.vocabulary + 1, width));

@@ -13,10 +13,11 @@ Model seq2seq();
 Model vit();
 Model audio();
 Model dit();
+Model speak();
 
 /// The models of the `fusegrad` command.
 inline Models all() {
-  return {ngram(), bigram(), mlp(), gpt(), encoder(), seq2seq(), vit(), audio(), dit()};
+  return {ngram(), bigram(), mlp(), gpt(), encoder(), seq2seq(), vit(), audio(), dit(), speak()};
 }
 
 }  // namespace fg::models

@@ -7,6 +7,8 @@
 namespace fg::models {
 namespace {
 
+constexpr int64_t stem_width = 24;
+
 int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
 /// A number from -most to most for each example of x, as [batch, 1, 1].
@@ -71,7 +73,7 @@ Options sense_options() {
 
 void suggest_picture_patch(Settings& settings, const DataSize& data) {
   const int64_t size = data.input.front();
-  suggest_patch(settings, parts_of(size, std::clamp<int64_t>(size / 7, 4, 14)), size);
+  suggest_patch(settings, 2 * parts_of(size, 2 * std::clamp<int64_t>(size / 8, 4, 14)), size);
 }
 
 void suggest_sound_patch(Settings& settings, const DataSize& data) {
@@ -92,6 +94,10 @@ Tensor from_patches(const Tensor& patches, int64_t side, const Shape& shape) {
       .reshape({shape[0], rows * side, columns * side, -1})
       .slice(1, 0, shape[1])
       .slice(2, 0, shape[2]);
+}
+
+Tensor square_windows(const Tensor& x, int64_t side, const WindowOptions& options) {
+  return unfold(unfold(x, 1, side, options), 2, side, options).flatten(3);
 }
 
 Tensor to_moments(const Tensor& x, int64_t count) {
@@ -119,7 +125,11 @@ Tensor picture_tokens(const Module& module, const Input& pictures) {
   const Tensor x = strength > 0 ? warp_pictures(pictures.values, strength) : pictures.values;
   // Neither a picture's brightness nor its contrast should matter.
   const Tensor even = layer_norm(x.flatten(1), {}, {}, 1e-3).reshape(x.shape());
-  const Tensor patches = to_patches(even, settings.integer("patch")).flatten(1, 2);
+  // A small convolution first makes up for much data (Xiao et al., 2021).
+  const int64_t patch = settings.integer("patch"), stride = patch % 2 == 0 ? 2 : 1;
+  const Tensor windows = square_windows(even, stride + 4, {.stride = stride, .padding = 2});
+  const Tensor edges = gelu_tanh((module / "stem").linear(windows, stem_width));
+  const Tensor patches = to_patches(edges, patch / stride).flatten(1, 2);
   return with_positions(module, (module / "patch").linear(patches, settings.integer("embedding")));
 }
 

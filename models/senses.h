@@ -24,6 +24,8 @@ Tensor sound_tokens(const Module& module, const Input& sounds);
 Tensor to_patches(const Tensor& x, int64_t side);
 Tensor from_patches(const Tensor& patches, int64_t side, const Shape& shape);
 
+/// The same for squares that may overlap.
+Tensor square_windows(const Tensor& x, int64_t side, const WindowOptions& options);
 /// From [batch, frames, bands] to [batch, frames / count, count * bands], likewise.
 Tensor to_moments(const Tensor& x, int64_t count);
 

@@ -12,17 +12,17 @@ Tensor vit_forward(const Input& in, int64_t classes) {
   const Module model(in.graph());
   const Tensor patches = picture_tokens(model, in);
   const int64_t batch = patches.size(0), width = patches.size(2);
-  const Tensor token = (model / "class").weight({width}, init::normal(0.02));
+  const Tensor token = (model / "token").weight({1, width}, init::normal());
   const Tensor x = cat({token.expand({batch, 1, width}), patches}, 1);
-  return (model / "head")
-      .linear(Block(in.settings, in.training).stack(model, x).select(1, 0), classes, 0.1);
+  const Block block(in.settings, in.training, lively_gain);
+  return (model / "head").linear(block.stack(model, x).select(1, 0), classes, 0.1);
 }
 
 void configure_vit(Settings& settings, const DataSize& data) {
   suggest_picture_patch(settings, data);
-  suggest_blocks(settings, data.items > 20'000 ? 128 : 64, 4);
+  suggest_blocks(settings, data.items > 20'000 ? 128 : 64, 3);
   settings.suggest("batch", 64);
-  suggest_steps(settings, data.items, 25, 600, 20'000);
+  suggest_steps(settings, data.items, 20, 600, 20'000);
   settings.suggest("label-smoothing", 0.1);
   suggest_block_descent(settings, 0.05);
 }

@@ -6,4 +6,5 @@
 #include "training/language/objectives.h"
 #include "training/media/diffusion.h"
 #include "training/media/sources.h"
+#include "training/media/speech.h"
 #include "training/paired/classification.h"

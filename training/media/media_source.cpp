@@ -80,7 +80,7 @@ std::vector<Row> MediaSource::rows_of(const fs::path& file, const Settings& sett
     const auto is_nested = [&](const Entry& one) {
       return fs::path(one.text).parent_path() != folder;
     };
-    if (label == "train" && !files.empty() && std::ranges::all_of(files, is_nested)) {
+    if (label == "train" && 2 * std::ranges::count_if(files, is_nested) > std::ssize(files)) {
       fail("{} holds splits, not classes: name one of them, such as {}", file.string(),
            folder.string());
     }

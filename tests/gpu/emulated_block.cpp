@@ -177,7 +177,7 @@ void touch(const std::byte* address, uint32_t element_bytes, uint32_t elements, 
            uint32_t is_shared) {
   const Access access{address, element_bytes, elements, writes != 0};
   state.fault = is_shared                 ? state.shared.fault_in(access, state.running)
-                : running_lane().has_turn ? state.global.fault_in(access)
+                : running_lane().has_turn ? state.global.fault_in(access, state.number)
                                           : "an access does not wait for the kernel before";
   if (state.fault) stop_at({});
 }

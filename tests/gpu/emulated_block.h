@@ -19,7 +19,7 @@ GlobalMemory& global_memory();
 std::byte* shared_memory();
 
 /// Throws for what could hang a card or spoil its results: threads that do not reach a barrier or
-/// an instruction of their warp together, a bad access, or a race in shared memory.
+/// an instruction of their warp together, a bad access, or a race.
 void run_block(const Kernel& kernel, std::byte* const* arguments, int block);
 
 // What a running thread may call.

@@ -17,22 +17,34 @@ const char* alignment_fault(const Access& access) {
 
 }  // namespace
 
+bool History::add(uint32_t phase, int who, bool writes) {
+  const auto is_anothers = [&](Touch touch) { return touch.phase == phase && touch.who != who; };
+  const bool races = is_anothers(store_) || (writes && is_anothers(load_));
+  Touch& last = writes ? store_ : load_;
+  last = {phase, is_anothers(last) ? several : who};
+  return races;
+}
+
 std::byte* GlobalMemory::allocate(size_t bytes) {
   auto* start = static_cast<std::byte*>(operator new(bytes, allocation_alignment));
   std::memset(start, 0xff, bytes);
-  starts_[start + bytes] = start;
+  by_end_[start + bytes] = {start, std::vector<History>(bytes / word)};
   return start;
 }
 
 void GlobalMemory::free(std::byte* start) {
-  starts_.erase(starts_.upper_bound(start));
+  by_end_.erase(by_end_.upper_bound(start));
   operator delete(start, allocation_alignment);
 }
 
-const char* GlobalMemory::fault_in(const Access& access) const {
-  const auto found = starts_.lower_bound(access.address + access.bytes());
-  if (found == starts_.end() || access.address < found->second)
+const char* GlobalMemory::fault_in(const Access& access, int block) {
+  const auto found = by_end_.lower_bound(access.address + access.bytes());
+  if (found == by_end_.end() || access.address < found->second.start)
     return "an access is outside every allocation";
+  History* words = found->second.words.data() + (access.address - found->second.start) / word;
+  for (size_t i = 0; access.element_bytes >= word && i < access.bytes() / word; ++i) {
+    if (words[i].add(phase_, block, access.writes)) return "two blocks race in global memory";
+  }
   return alignment_fault(access);
 }
 
@@ -46,15 +58,9 @@ void SharedMemory::begin_block(size_t bytes) {
 const char* SharedMemory::fault_in(const Access& access, int thread) {
   if (access.address < start() || access.address + access.bytes() > start() + size_)
     return "an access is outside the block's shared memory";
-  const auto is_anothers = [&](Touch touch) {
-    return touch.phase == phase_ && touch.thread != thread;
-  };
-  for (size_t element = 0; element < access.elements; ++element) {
-    const size_t byte = access.address - start() + element * access.element_bytes;
-    if (is_anothers(stores_[byte]) || (access.writes && is_anothers(loads_[byte])))
-      return "two threads race in shared memory";
-    Touch& last = (access.writes ? stores_ : loads_)[byte];
-    last = {phase_, is_anothers(last) ? several : thread};
+  History* first = &histories_[access.address - start()];
+  for (size_t byte = 0; byte < access.bytes(); byte += access.element_bytes) {
+    if (first[byte].add(phase_, thread, access.writes)) return "two threads race in shared memory";
   }
   return alignment_fault(access);
 }

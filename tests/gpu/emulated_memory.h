@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <vector>
 
 namespace fg::testing::emulated {
 
@@ -16,20 +17,44 @@ struct Access {
   size_t bytes() const { return size_t{element_bytes} * elements; }
 };
 
-// Each `fault_in` returns what a card would have against an access, or null.
+/// Who last loaded and stored an element. What happens within one phase has no order.
+class History {
+ public:
+  /// Returns whether this races with another's touch.
+  bool add(uint32_t phase, int who, bool writes);
 
-/// All that is allocated on the emulated GPUs.
+ private:
+  static constexpr int several = -1;
+
+  struct Touch {
+    uint32_t phase = 0;
+    int who = several;
+  };
+  Touch load_, store_;
+};
+
+// Each `fault_in` returns what is wrong with an access, or null.
+
+/// All that is allocated on the emulated GPUs. Its races are between the blocks of a launch.
 class GlobalMemory {
  public:
   std::byte* allocate(size_t bytes);
   void free(std::byte* start);
-  const char* fault_in(const Access& access) const;
+  void begin_launch() { ++phase_; }
+  const char* fault_in(const Access& access, int block);
 
  private:
-  std::map<const std::byte*, const std::byte*> starts_;  // of each allocation, by its end
+  static constexpr size_t word = 4;  // smaller elements have no history
+
+  struct Allocation {
+    const std::byte* start;
+    std::vector<History> words;
+  };
+  std::map<const std::byte*, Allocation> by_end_;
+  uint32_t phase_ = 0;
 };
 
-/// A block's shared memory. It knows who has touched each element since the last barrier.
+/// A block's shared memory. Its races are between threads, from one barrier to the next.
 class SharedMemory {
  public:
   std::byte* start() { return bytes_.data(); }
@@ -39,15 +64,9 @@ class SharedMemory {
 
  private:
   static constexpr size_t most_bytes = 99 << 10;  // what every card gives a block
-  static constexpr int several = -1;
-
-  struct Touch {
-    uint32_t phase = 0;
-    int thread = several;
-  };
 
   alignas(64) std::array<std::byte, most_bytes> bytes_{};
-  std::array<Touch, most_bytes> loads_, stores_;
+  std::array<History, most_bytes> histories_;
   size_t size_ = 0;
   uint32_t phase_ = 0;
 };

@@ -163,11 +163,12 @@ runtime::GpuKernel Emulator::load(const runtime::GpuCode& code) {
   return loaded;
 }
 
-/// Blocks run backwards, which shows up any that counts on an earlier one.
+/// Blocks run backwards, so that none can count on an earlier one.
 std::function<void()> Emulator::record(std::span<const runtime::Launch> launches) {
   return [all = std::vector(launches.begin(), launches.end())] {
     for (const auto& [loaded, blocks, arguments] : all) {
       const auto& kernel = static_cast<const EmulatedKernel*>(loaded.get())->kernel;
+      emulated::global_memory().begin_launch();
       for (int block = blocks - 1; block >= 0; --block)
         emulated::run_block(kernel, arguments.data(), block);
     }

@@ -8,7 +8,7 @@
 namespace fg::testing {
 namespace {
 
-/// Runs one block of a kernel in LLVM's text. It has a word of each memory for each thread.
+/// Runs two blocks of a kernel in LLVM's text. It has a word of each memory for each thread.
 void run_kernel(const std::string& body, bool overlaps = false) {
   const std::string text = R"(
     @fg_shared = external addrspace(3) global [0 x i8]
@@ -22,7 +22,7 @@ void run_kernel(const std::string& body, bool overlaps = false) {
     )" + body + "\nret void }";
   Emulator gpu(1);
   const runtime::GpuMemory memory = gpu.allocate(1024);
-  const runtime::Launch launch{gpu.load({"kernel", text, 256, 1024, overlaps}), 1, {memory.get()}};
+  const runtime::Launch launch{gpu.load({"kernel", text, 256, 1024, overlaps}), 2, {memory.get()}};
   gpu.record({&launch, 1})();
 }
 
@@ -49,7 +49,8 @@ TEST(Emulator, FindsThreadsThatDoNotMeet) {
   EXPECT_NO_THROW(run_kernel(branches("%in_first_warp", shuffle, "") + meet));
 }
 
-TEST(Emulator, FindsRacesInSharedMemory) {
+TEST(Emulator, FindsRaces) {
+  expect_fault("store i32 0, ptr addrspace(1) %global", "two blocks race");
   expect_fault(store_mine + load_theirs, "race");
   expect_fault(store_mine + meet + load_theirs + store_mine, "race");
   expect_fault("store i32 0, ptr addrspace(3) @fg_shared", "race");

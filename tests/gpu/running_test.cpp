@@ -184,16 +184,18 @@ TEST_P(OnGpu, ModelsTrainAsInTheInterpreter) {
       std::ranges::copy(program.weights()[name].span(), std::back_inserter(all));
     return all;
   };
-  const std::vector<std::pair<Model, Settings>> cases{
+  std::vector<ModelCase> cases{
       {models::mlp(), {{"batch", 32}, {"hidden", 200}}},
       {models::mlp(), {{"batch", 19}, {"hidden", 33}, {"vocabulary", 2001}, {"clip", 0.1}}},
       {models::gpt(),
        {{"batch", 3}, {"context", 20}, {"embedding", 32}, {"layers", 1}, {"heads", 2}}}};
-  for (auto [model, settings] : cases) {
+  std::ranges::move(small_transformers(), std::back_inserter(cases));
+  for (auto& [model, settings] : cases) {
     settings.update({{"optimizer", "sgd"}, {"lr", 0.5}, {"warmup", 0}});
     EXPECT_THAT(trained(model, settings, options),
                 ::testing::Pointwise(::testing::FloatNear(2e-5),
-                                     trained(model, settings, {.device = Device::interpreter})));
+                                     trained(model, settings, {.device = Device::interpreter})))
+        << model.name;
   }
 }
 

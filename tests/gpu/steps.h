@@ -2,6 +2,8 @@
 
 #include <fusegrad/fusegrad.h>
 
+#include <algorithm>
+
 #include "models/models.h"
 #include "training/recipe.h"
 
@@ -11,6 +13,26 @@ namespace fg::testing {
 inline Outputs step_of(const Model& model, Settings settings) {
   if (!settings.has("vocabulary")) settings.set("vocabulary", 27);
   return training::training_step(model, settings);
+}
+
+struct ModelCase {
+  Model model;
+  Settings settings;
+};
+
+/// Each built-in model that is made of transformer blocks, in miniature. `gpt` has experts.
+inline std::vector<ModelCase> small_transformers() {
+  std::vector<ModelCase> cases;
+  for (const Model& model : models::all()) {
+    const Options options = training::options_of(model);
+    const auto has = [&](std::string_view name) {
+      return std::ranges::count(options, name, &Option::name) > 0;
+    };
+    if (!has("heads")) continue;
+    cases.push_back({model, {{"batch", 2}, {"embedding", 16}, {"layers", 1}, {"heads", 2}}});
+    if (has("experts")) cases.back().settings.set("experts", 4);
+  }
+  return cases;
 }
 
 /// Causal attention, with one head of keys for each group of queries.

@@ -13,11 +13,13 @@ Model seq2seq();
 Model vit();
 Model audio();
 Model dit();
+Model caption();
 Model speak();
 
 /// The models of the `fusegrad` command.
 inline Models all() {
-  return {ngram(), bigram(), mlp(), gpt(), encoder(), seq2seq(), vit(), audio(), dit(), speak()};
+  return {ngram(), bigram(), mlp(), gpt(),     encoder(), seq2seq(),
+          vit(),   audio(),  dit(), caption(), speak()};
 }
 
 }  // namespace fg::models

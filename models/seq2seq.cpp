@@ -34,7 +34,7 @@ void configure_seq2seq(Settings& settings, const DataSize& data) {
   settings.suggest("dropout", 0.1);
   suggest_blocks(settings, data.targets < 20'000 ? 64 : 128, 2);
   settings.suggest("batch", std::clamp<int64_t>(1000 * data.items / data.targets, 8, 64));
-  suggest_steps(settings, data.items, settings.has("from") ? 2 : 8, 600, 20'000);
+  suggest_steps(settings, data.items, settings.has("from") ? 2 : 7, 1500, 20'000);
   settings.suggest("label-smoothing", 0.1);
   settings.suggest("beta2", 0.98);
   settings.suggest("warmup", std::min<int64_t>(300, settings.integer("steps") / 10));

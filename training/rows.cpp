@@ -55,15 +55,19 @@ bool is_stray(const std::filesystem::path& path) {
   return name.starts_with('.') || name == "__MACOSX";
 }
 
+bool has_ending(const std::filesystem::path& file, const std::vector<std::string>& endings) {
+  std::string ending = file.extension();
+  for (char& letter : ending) letter = std::tolower(static_cast<unsigned char>(letter));
+  return std::ranges::count(endings, ending) > 0;
+}
+
 std::vector<Entry> files_below(const std::filesystem::path& folder,
                                const std::vector<std::string>& endings) {
   std::vector<Entry> files;
   for (std::filesystem::recursive_directory_iterator at(folder), end; at != end; ++at) {
-    std::string ending = at->path().extension();
-    for (char& letter : ending) letter = std::tolower(static_cast<unsigned char>(letter));
     if (is_stray(*at)) {
       at.disable_recursion_pending();
-    } else if (std::ranges::count(endings, ending) > 0 && !at->is_directory()) {
+    } else if (has_ending(*at, endings) && !at->is_directory()) {
       files.push_back({at->path().string()});
     }
   }
@@ -79,6 +83,16 @@ std::vector<Entry> read_lines(const std::filesystem::path& file, const std::stri
                 });
   if (lines.empty()) fail("{} has no text", file.string());
   return lines;
+}
+
+std::vector<Entry> preview_lines(const Settings& given) {
+  const std::filesystem::path file = given.text("DATA");
+  std::error_code missing;
+  if (is_other(status(file, missing))) {
+    fail("{} can be read only once, and its lines must decide the task: give a file",
+         file.string());
+  }
+  return read_lines(file, resolve({encoding_option()}, given).text("encoding"));
 }
 
 bool has_fields(const Entry& line) { return line.text.find('\t') != std::string::npos; }

@@ -30,12 +30,16 @@ Option encoding_option();
 
 /// Whether this is what file managers and archivers leave behind, such as "._cat.png".
 bool is_stray(const std::filesystem::path& path);
-/// The files at any depth that have one of the lower-case `endings`, in order and without strays.
+/// In any case. The `endings` are in lower case.
+bool has_ending(const std::filesystem::path& file, const std::vector<std::string>& endings);
+/// The files at any depth that have one of the `endings`, in order and without strays.
 std::vector<Entry> files_below(const std::filesystem::path& folder,
                                const std::vector<std::string>& endings);
 
 /// The lines that are not blank, without their outer spaces. Fails if there are none.
 std::vector<Entry> read_lines(const std::filesystem::path& file, const std::string& encoding);
+/// The lines of the file "DATA", to choose a task by. Fails for a pipe, which this would empty.
+std::vector<Entry> preview_lines(const Settings& given);
 /// Whether a line has a tab.
 bool has_fields(const Entry& line);
 /// Fails, with the file and the line, on one that is not two fields.

@@ -10,14 +10,8 @@ namespace {
 bool holds_labelled_rows(const Settings& settings) {
   const bool is_stream = settings.has("format") && settings.text("format") == "text";
   if (!settings.has("DATA") || (is_stream && !settings.has("from"))) return false;
-  const std::filesystem::path file = settings.text("DATA");
-  if (file.extension() == ".tsv") return true;
-  std::error_code missing;
-  if (is_other(status(file, missing))) {
-    fail("{} can be read only once: say what it is for with --task", file.string());
-  }
-  const auto lines =
-      training::read_lines(file, resolve({training::encoding_option()}, settings).text("encoding"));
+  if (training::has_ending(settings.text("DATA"), {".tsv"})) return true;
+  const std::vector<training::Entry> lines = training::preview_lines(settings);
   return 2 * std::ranges::count_if(lines, training::has_fields) > std::ssize(lines);
 }
 

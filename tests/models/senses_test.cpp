@@ -85,6 +85,27 @@ TEST_F(Senses, VitLabelsPictures) { expect_to_classify(vit(), ".png"); }
 
 TEST_F(Senses, AudioLabelsSounds) { expect_to_classify(audio(), ".wav"); }
 
+TEST_F(Senses, CaptionSpellsWhatItSeesOrHears) {
+  for (const std::string ending : {".png", ".wav"}) {
+    std::string rows;
+    for (int i = 0; i < 4; ++i)
+      rows += fmt::format("low/{0}{1}\tso low\nhigh/{0}{1}\tso hi\n", i, ending);
+    const std::string manifest = folder.write("data/manifest.tsv", rows).string();
+    const Settings given = tiny({{"DATA", manifest},
+                                 {"val", manifest},
+                                 {"tokens", "char"},
+                                 {"steps", 150},
+                                 {"beam", 2},
+                                 {"replace", true}});
+    EXPECT_EQ(training::train(caption(), given).real("val_accuracy"), 1);
+    if (ending == ".png") continue;
+    EXPECT_EQ(predict({at("data/low/0.wav")}).at(0).as<Record>().text("output"), "so low");
+    testing::expect_right_gradients(caption(), given);
+    folder.write("data/manifest.tsv", rows + "low/9.wav\tgone\n");
+    EXPECT_THAT([&] { training::train(caption(), given); }, fails_with("line 9", "low/9.wav"));
+  }
+}
+
 TEST_F(Senses, DitDrawsTheClassAskedFor) {
   const Record report = training::train(dit(), tiny({{"steps", 600}, {"patch", 1}}));
   EXPECT_LT(report.real("val_codec_error"), 0.005);

@@ -1,6 +1,8 @@
 #include "training/language/sentences.h"
 
 #include <algorithm>
+#include <array>
+#include <iostream>
 
 #include "training/language/draw.h"
 #include "training/language/language_task.h"
@@ -121,7 +123,20 @@ std::vector<Entry> TextSource::entries_of(const std::string& argument,
   if (std::filesystem::exists(argument, no_such_name) || looks_like_file(argument)) {
     return inputs_in(argument, encoding);
   }
-  return {typed_input(argument)};
+  const Entry typed = typed_input(argument);
+  note_unknown_words(typed);
+  return {typed};
+}
+
+/// People type capitals and punctuation that the training data may have lacked.
+void TextSource::note_unknown_words(const Entry& entry) const {
+  const std::optional<int32_t> unknown = tokenizer_->vocabulary().unknown();
+  if (!unknown || kind_ == Kind::passages) return;
+  std::string words;
+  for_each_piece(entry.text, TokenKind::word, [&](std::string_view word) {
+    if (encode(word, entry).front() == *unknown) words += fmt::format(" '{}'", word);
+  });
+  if (!words.empty()) std::cerr << fmt::format("note: not in the vocabulary:{}\n", words);
 }
 
 Record TextSource::form() const { return to_record(tokenizer_->vocabulary()); }

@@ -45,6 +45,7 @@ class TextSource : public Source {
 
  private:
   int64_t id_count() const;
+  void note_unknown_words(const Entry& entry) const;
 
   Kind kind_;
   std::shared_ptr<const Tokenizer> tokenizer_;

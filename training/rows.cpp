@@ -1,7 +1,9 @@
 #include "training/rows.h"
 
 #include <algorithm>
+#include <cctype>
 #include <ranges>
+#include <set>
 
 #include "training/text/corpus.h"
 #include "training/text/pieces.h"
@@ -40,6 +42,21 @@ Row row_of(const Entry& line) {
   return {{std::move(fields[0]), line.file, line.line}, std::move(fields[1])};
 }
 
+std::string lower_ascii(std::string text) {
+  for (char& letter : text) letter = std::tolower(static_cast<unsigned char>(letter));
+  return text;
+}
+
+/// Only the usual names count, so that no real row is lost.
+bool is_header(const Row& row) {
+  static const std::set<std::string> names = {
+      "audio",  "caption", "category", "class",      "file",       "filename", "image",
+      "input",  "label",   "output",   "path",       "sentence",   "source",   "src",
+      "target", "text",    "tgt",      "transcript", "translation"};
+  const std::string first = lower_ascii(row.first.text), second = lower_ascii(row.second);
+  return first != second && names.contains(first) && names.contains(second);
+}
+
 }  // namespace
 
 std::string Entry::place() const {
@@ -56,9 +73,7 @@ bool is_stray(const std::filesystem::path& path) {
 }
 
 bool has_ending(const std::filesystem::path& file, const std::vector<std::string>& endings) {
-  std::string ending = file.extension();
-  for (char& letter : ending) letter = std::tolower(static_cast<unsigned char>(letter));
-  return std::ranges::count(endings, ending) > 0;
+  return std::ranges::count(endings, lower_ascii(file.extension())) > 0;
 }
 
 std::vector<Entry> files_below(const std::filesystem::path& folder,
@@ -100,6 +115,7 @@ bool has_fields(const Entry& line) { return line.text.find('\t') != std::string:
 std::vector<Row> rows_in(const std::vector<Entry>& lines) {
   std::vector<Row> rows;
   std::ranges::transform(lines, std::back_inserter(rows), row_of);
+  if (rows.size() > 1 && is_header(rows.front())) rows.erase(rows.begin());
   // The first field may name a file, whose name must keep its bytes.
   for (Row& row : rows) row.second = normalize(std::move(row.second), TokenKind::character);
   return rows;

@@ -42,7 +42,8 @@ std::vector<Entry> read_lines(const std::filesystem::path& file, const std::stri
 std::vector<Entry> preview_lines(const Settings& given);
 /// Whether a line has a tab.
 bool has_fields(const Entry& line);
-/// Fails, with the file and the line, on one that is not two fields.
+/// Fails, with the file and the line, on one that is not two fields. Leaves out a header such as
+/// "text" and "label".
 std::vector<Row> rows_in(const std::vector<Entry>& lines);
 
 std::vector<Entry> first_column(const std::vector<Row>& rows);

@@ -153,6 +153,12 @@ TEST_F(Encoder, ARowWithoutItsTabDoesNotChangeTheTask) {
               fails_with("line 1"));
 }
 
+TEST_F(Encoder, RefusesLabelsInTheFirstColumn) {
+  std::string swapped;
+  for (int row = 0; row < 30; ++row) swapped += fmt::format("{}\ttext {}\n", row % 2, row);
+  EXPECT_THAT([&] { training::train(encoder(), tiny(swapped, {})); }, fails_with("come first"));
+}
+
 TEST_F(Encoder, HasRightGradients) {
   testing::expect_right_gradients(encoder(), tiny(labelled, {}));
   testing::expect_right_gradients(encoder(),

@@ -39,6 +39,11 @@ TEST_F(Rows, LoseOnlyTheQuotesThatASpreadsheetAdds) {
   EXPECT_THAT(read(R"("hi" and "bye"	"a"")"), ElementsAre(R"(1:"hi" and "bye"|"a"")"));
 }
 
+TEST_F(Rows, MayHaveAHeader) {
+  EXPECT_THAT(read("Text\tLabel\ntext\tlabel"), ElementsAre("2:text|label"));
+  EXPECT_THAT(read("text\ttexte\na\tb"), SizeIs(2));
+}
+
 TEST_F(Rows, OfOtherThanTwoFieldsAreRefusedWithTheirLine) {
   EXPECT_THAT([&] { read("a\tb\n\nc d\n"); }, testing::fails_with("rows.tsv, line 3"));
   EXPECT_THAT([&] { read("a\tb\nc\t\n"); }, testing::fails_with("rows.tsv, line 2"));

@@ -24,6 +24,12 @@ class ClassificationTask : public PairedTask {
       fail("all of {} has the label '{}', and it takes two to tell apart", files.train.string(),
            second().symbols().front());
     }
+    if (!first().names_files() &&
+        splits.size.classes > std::max<int64_t>(20, 0.9 * splits.size.items)) {
+      fail(
+          "nearly every row of {} has a label of its own: the text must come first, then the label",
+          files.train.string());
+    }
     return splits;
   }
 

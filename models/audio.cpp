@@ -19,7 +19,7 @@ void configure_audio(Settings& settings, const DataSize& data) {
   suggest_sound_patch(settings, data);
   suggest_blocks(settings, data.items > 20'000 ? 128 : 64, 3);
   settings.suggest("batch", 32);
-  suggest_steps(settings, data.items, 100, 600, 20'000);
+  suggest_steps(settings, data.items, 200, 600, 20'000);
   settings.suggest("label-smoothing", 0.1);
   suggest_block_descent(settings, 0.1);
 }
@@ -31,7 +31,8 @@ Model audio() {
           .summary = "A transformer that labels sounds by their spectrograms",
           .options = join({sense_options(), transformer_options()}),
           .configure = configure_audio,
-          .objective = classification(sound_inputs(), audio_forward)};
+          .objective = classification(sound_inputs(), audio_forward),
+          .patience = 0};  // its loss wavers until the rate has fallen
 }
 
 }  // namespace fg::models

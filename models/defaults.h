@@ -27,10 +27,10 @@ inline void suggest_steps(Settings& settings, int64_t examples, int64_t epochs, 
   settings.suggest("steps", std::clamp(epochs * examples / settings.integer("batch"), least, most));
 }
 
-/// Gives a codec a quarter of the steps, up to `most`. Fine-tuning keeps the codec that it has.
+/// Gives a codec a third of the steps, up to `most`. Fine-tuning keeps the codec that it has.
 inline void suggest_codec_steps(Settings& settings, int64_t most) {
   const bool has_codec = settings.has("from") || settings.has("weights");
-  settings.suggest("codec-steps", has_codec ? 0 : std::min(settings.integer("steps") / 4, most));
+  settings.suggest("codec-steps", has_codec ? 0 : std::min(settings.integer("steps") / 3, most));
 }
 
 /// Suggests blocks of about this width, with no dropout, and checks their heads.

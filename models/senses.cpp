@@ -111,10 +111,10 @@ Tensor with_positions(const Module& module, const Tensor& x) {
 
 Tensor warp_sounds(const Tensor& levels, double strength) {
   const Graph graph = levels.graph();
-  const Tensor pace = exp(jitter(levels, 0.2 * strength));
+  const Tensor pace = exp(jitter(levels, 0.3 * strength));
   const Tensor frames =
-      graph.arange(levels.size(1)).unsqueeze(1) * pace + jitter(levels, 4 * strength);
-  const Tensor bands = graph.arange(levels.size(2)) * exp(jitter(levels, 0.06 * strength));
+      graph.arange(levels.size(1)).unsqueeze(1) * pace + jitter(levels, 6 * strength);
+  const Tensor bands = graph.arange(levels.size(2)) * exp(jitter(levels, 0.09 * strength));
   const Tensor warped = read_between(levels.unsqueeze(-1), frames, bands).squeeze(-1);
   return where(frames < 0, 0, warped);
 }
@@ -138,8 +138,8 @@ Tensor sound_tokens(const Module& module, const Input& sounds) {
   const int64_t patch = sounds.settings.integer("patch");
   Tensor x = sounds.values;
   if (const double strength = augmentation(sounds); strength > 0) {
-    x = hide_stretch(warp_sounds(x, strength), 1, 0.12 * strength);
-    x = hide_stretch(x, 2, 0.15 * strength);
+    x = hide_stretch(warp_sounds(x, strength), 1, 0.18 * strength);
+    x = hide_stretch(x, 2, 0.22 * strength);
   }
   x = (module / "patch").linear(4 * to_moments(x, patch) - 1, width);
   // Each token also hears its neighbours, wherever in the clip they are.

@@ -35,9 +35,10 @@ Tensor decode_sound(const Input& in, const Shape& shape) {
       .slice(1, 0, shape[1]);
 }
 
+/// Gently, as the voice will sound like what it hears.
 Tensor vary_sound(const Input& in) {
   const double strength = in.settings.real("augment");
-  return strength > 0 ? warp_sounds(in.values, strength / 2) : in.values;
+  return strength > 0 ? warp_sounds(in.values, strength / 3) : in.values;
 }
 
 void configure_speak(Settings& settings, const DataSize& data) {

@@ -34,7 +34,8 @@ Model vit() {
           .summary = "A vision transformer that labels pictures",
           .options = join({sense_options(), transformer_options()}),
           .configure = configure_vit,
-          .objective = classification(picture_inputs(), vit_forward)};
+          .objective = classification(picture_inputs(), vit_forward),
+          .patience = 0};  // its loss wavers until the rate has fallen
 }
 
 }  // namespace fg::models

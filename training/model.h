@@ -68,6 +68,8 @@ struct Model {
   std::string head;
   /// Maps texts to vectors of [batch, width] that are near when the texts are alike, if it can.
   std::function<Tensor(const Input& texts)> represent;
+  /// Unless told otherwise, training stops after this many validations with no gain; 0 never does.
+  int64_t patience = 3;
 };
 
 using Models = std::vector<Model>;

@@ -82,7 +82,9 @@ List Task::predict(Network& /*network*/, const List& /*arguments*/,
 
 Shipment Task::ship(Network& /*network*/, const std::string& /*name*/,
                     const std::vector<std::string>& /*functions*/) const {
-  fail("this kind of model cannot be exported");
+  fail(
+      "only models of the next token can be exported: an object file could not read this one's "
+      "inputs");
 }
 
 Evaluation Task::summarize(std::vector<float> losses) const {

@@ -50,10 +50,11 @@ Recipe recipe_for(const Model& model, Settings given, const RunWriter& run) {
   return recipe;
 }
 
-void settle_pace(Settings& settings, const Settings& given, const RunWriter& run) {
-  Settings defaults = run.resumes() ? run.manifest().settings : Settings{{"patience", 3}};
+void settle_pace(Recipe& recipe, const Settings& given, const RunWriter& run) {
+  Settings defaults =
+      run.resumes() ? run.manifest().settings : Settings{{"patience", recipe.model.patience}};
   if (given.has("steps")) defaults.set("patience", 0);
-  settings.update(resolve(pace_options(), given, defaults));
+  recipe.settings.update(resolve(pace_options(), given, defaults));
 }
 
 /// The machine's settings are left out: they belong to one command.
@@ -107,7 +108,7 @@ Record train(const Model& model, const Settings& given) {
                                          : default_run_path(model.name, existing).string()),
       existing);
   Recipe recipe = recipe_for(model, given, run);
-  settle_pace(recipe.settings, given, run);
+  settle_pace(recipe, given, run);
   const bool evaluates = !recipe.settings.flag("no-eval");
   const bool quiet = resolve(run_options(), given).flag("quiet");
   require_same("data", recipe.data.fingerprint);

@@ -104,9 +104,9 @@ int32_t opening_token(const Vocabulary& vocabulary) {
 Options generation_options() {
   using namespace option;
   return {
-      size("count", "Samples to draw; by default ten items or one text"),
+      size("count", "Samples to draw; by default ten items, one text, or some for each label"),
       size("length", "The most tokens to add to the prompt").or_else(200),
-      text("prompt", "What every sample starts with").or_else(""),
+      text("prompt", "What every text starts with, or what to draw or to say").or_else(""),
       real("temperature", "Divides the logits; 0 takes the likeliest token").or_else(1.0),
       count("top-k", "Draw from the N likeliest tokens; 0 is all").or_else(0),
       real("top-p", "Draw from the likeliest that make up this share").between(0, 1).or_else(1.0),

@@ -8,6 +8,7 @@
 #include "runtime/ranks.h"
 #include "training/descent.h"
 #include "training/stages.h"
+#include "training/text/read.h"
 
 namespace fg::training {
 namespace {
@@ -90,8 +91,9 @@ List GenerativeTask::sample(Network& network, const Settings& settings,
   if (!settings.has("RUN")) return {};
   std::vector<Entry> distinct;
   for (const std::string& text : usual_prompts_) distinct.push_back({text});
-  if (settings.has("prompt")) {
-    distinct = second().entries_of_all({settings.text("prompt")}, network.settings());
+  if (settings.has("prompt") && !settings.text("prompt").empty()) {
+    distinct = {{normalize(decode_text(settings.text("prompt"), "UTF-8", "--prompt"),
+                           TokenKind::character)}};
   }
   const int64_t count = settings.has("count")
                             ? settings.integer("count")

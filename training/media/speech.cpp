@@ -101,7 +101,7 @@ Objective speech(Codec codec, WritingModel speaker) {
   const Option temperature =
       option::real("temperature", "Divides the logits; 0 takes the likeliest token");
   return training::generative_objective(
-      sound_inputs(), training::spelled_texts(), {temperature.or_else(0.8)},
+      sound_inputs(), training::spelled_texts(), {temperature.or_else(0.6)},
       [codec = std::move(codec),
        speaker = std::move(speaker)](const std::optional<Record>& vocabulary) {
         return std::make_unique<training::SpeechTask>(codec, speaker, vocabulary);

@@ -91,6 +91,7 @@ function showCurves() {
 }
 
 function showSamples() {
+  if (data.samples.length === 0) return;
   const verdict = line => line.copied === undefined ? '' : line.copied ? 'copied' : 'new';
   const lines = data.samples.flat().filter(verdict);
   const note = lines.length > 0 && [

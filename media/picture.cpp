@@ -2,7 +2,6 @@
 
 #include <libexif/exif-data.h>
 #include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 #include <stb/stb_image_write.h>
 
 #include <algorithm>
@@ -20,24 +19,62 @@ namespace {
 
 constexpr int64_t most_pixels = 1 << 27;
 
-/// Red, green, blue and alpha.
-using Pixel = std::array<uint16_t, 4>;
+/// Red, green and blue, each times alpha, and then alpha. All go from 0 to 1.
+using Pixel = std::array<double, 4>;
+
+struct Tap {
+  int64_t place;
+  double weight;
+};
 
 [[noreturn]] void fail_to_decode(const std::filesystem::path& file) {
   fail("{} is not a readable PNG or JPEG picture: {}", file.string(), stbi_failure_reason());
 }
 
-std::vector<Pixel> read_square(const std::filesystem::path& file, int size) {
+/// For each new pixel along an axis, the old ones under a triangle that reaches its neighbours.
+/// stb's own scaler is no help: an assertion of its ends the process at some ordinary sizes.
+std::vector<std::vector<Tap>> taps_for(int64_t old_size, int64_t size) {
+  const double scale = 1.0 * old_size / size, reach = std::max(scale, 1.0);
+  std::vector<std::vector<Tap>> taps(size);
+  for (int64_t i = 0; i < size; ++i) {
+    const double middle = (i + 0.5) * scale - 0.5, end = std::min<double>(middle + reach, old_size);
+    double total = 0;
+    for (int64_t place = std::max(0.0, middle - reach + 1); place < end; ++place) {
+      taps[i].push_back({place, 1 - std::abs(place - middle) / reach});
+      total += taps[i].back().weight;
+    }
+    for (Tap& tap : taps[i]) tap.weight /= total;
+  }
+  return taps;
+}
+
+Pixel blend(const uint16_t* rgba, int64_t width, const std::vector<Tap>& rows,
+            const std::vector<Tap>& columns) {
+  constexpr double unit = 1.0 / 65535;
+  Pixel sum{};
+  for (const Tap& row : rows) {
+    for (const Tap& column : columns) {
+      const uint16_t* old = rgba + 4 * (row.place * width + column.place);
+      const double alpha = row.weight * column.weight * unit * old[3];
+      for (int channel = 0; channel < 3; ++channel) sum[channel] += alpha * unit * old[channel];
+      sum[3] += alpha;
+    }
+  }
+  return sum;
+}
+
+std::vector<Pixel> read_square(const std::filesystem::path& file, int64_t size) {
   count_pixels(file);
   int width = 0, height = 0;
   const std::unique_ptr<uint16_t, decltype(&stbi_image_free)> whole(
       stbi_load_16(file.c_str(), &width, &height, nullptr, STBI_rgb_alpha), stbi_image_free);
   if (!whole) fail_to_decode(file);
-  std::vector<Pixel> square(size * size);
-  if (stbir_resize_uint16_generic(whole.get(), width, height, 0, square.front().data(), size, size,
-                                  0, STBI_rgb_alpha, /*alpha_channel=*/3, 0, STBIR_EDGE_CLAMP,
-                                  STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
-    fail("{} could not be scaled", file.string());
+  const std::vector<std::vector<Tap>> across = taps_for(width, size);
+  std::vector<Pixel> square;
+  for (const std::vector<Tap>& rows : taps_for(height, size)) {
+    for (const std::vector<Tap>& columns : across) {
+      square.push_back(blend(whole.get(), width, rows, columns));
+    }
   }
   return square;
 }
@@ -62,10 +99,8 @@ int64_t stored_place(int64_t row, int64_t column, int64_t size, int orientation)
 }
 
 void append_pixel(Picture& picture, const Pixel& pixel, double background) {
-  constexpr double full = 65535;
-  const double alpha = pixel[3] / full;
   const auto append = [&](double level) {
-    picture.pixels.push_back(std::lerp(background, level / full, alpha));
+    picture.pixels.push_back(level + (1 - pixel[3]) * background);
   };
   if (picture.channels == 1) return append(0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2]);
   for (int channel = 0; channel < 3; ++channel) append(pixel[channel]);

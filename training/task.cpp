@@ -47,7 +47,8 @@ Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) 
   const bool has_accuracy = one.back().name == "correct";
   const CompileOptions options = split_options(settings);
   const int64_t sharers = options.parallel == Parallel::data ? runtime::world()->count() : 1;
-  const int64_t batch = std::min(std::max<int64_t>(scored_at_once / width, 1) * sharers, examples);
+  const int64_t share = std::clamp<int64_t>(scored_at_once / width, 1, data.most_scored_at_once());
+  const int64_t batch = std::min(share * sharers, examples);
   Program& program = network.program("score " + data.name(), tracer(batch), options);
 
   std::vector<float> losses;

@@ -64,6 +64,8 @@ class Dataset {
   virtual std::vector<Item> items() const = 0;
   /// Whether a sample, or one line of it, is copied from here.
   virtual bool contains(const std::string& /*text*/) const { return false; }
+  /// A limit on the examples in one batch of scoring, if few targets stand for much work.
+  virtual int64_t most_scored_at_once() const { return std::numeric_limits<int32_t>::max(); }
   /// If there are any, they hold every example once, and each step of training draws from one.
   virtual Buckets buckets() const { return {}; }
 };

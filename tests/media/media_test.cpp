@@ -65,6 +65,15 @@ TEST_F(Pictures, AreAveragedWhenTheyShrink) {
   EXPECT_NEAR(read_picture(png(64, 1, stripes), {4, 1}).pixels[5], 0.5, 0.01);
 }
 
+TEST_F(Pictures, ScaleFromAnySizeToAnyOther) {
+  for (int width = 1; width < 300; width += 1 + width / 16) {
+    const auto file = png(width, 1, std::vector<uint8_t>(3 * width, 51));
+    for (const int size : {1, 7, 28}) {
+      EXPECT_THAT(read_picture(file, {size, 1}).pixels, ::testing::Each(FloatNear(0.2, 1e-6)));
+    }
+  }
+}
+
 TEST_F(Pictures, AreTurnedUprightByTheirTag) {
   // The corner where each of EXIF's orientations shows the first stored pixel.
   const std::vector<int> corners = {0, 1, 3, 2, 0, 1, 3, 2};

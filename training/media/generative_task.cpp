@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t most_usual_prompts = 1000;
-constexpr int64_t most_default_samples = 100, most_samples = 10'000, made_at_once = 64;
+constexpr int64_t most_default_samples = 100, most_samples = 10'000;
 
 /// A file for each sample, and a list of them with their prompts that `eval` and `train` can read.
 std::vector<std::string> write_folder(const fs::path& folder, const MediaSource& medium,
@@ -120,7 +120,7 @@ List GenerativeTask::predict(Network& network, const List& arguments,
 
 std::vector<std::vector<float>> GenerativeTask::make(Network& network, const Inputs& prompts,
                                                      const Settings& settings) const {
-  const int64_t batch = std::min(prompts.size(), made_at_once);
+  const int64_t batch = std::min(prompts.size(), inputs_at_once);
   Shape shape = first().shape(), codes;
   shape.insert(shape.begin(), batch);
   Program& decode = network.program(new_name(), [&](const Graph& graph) {

@@ -10,8 +10,6 @@
 namespace fg::training {
 namespace {
 
-constexpr int64_t classified_at_once = 128;
-
 class ClassificationTask : public PairedTask {
  public:
   ClassificationTask(const InputKind& kind, Classifier classifier,
@@ -61,7 +59,7 @@ class ClassificationTask : public PairedTask {
 
   std::vector<Answer> classify(Network& network, const Inputs& inputs) const {
     const std::vector<std::string> labels = second().symbols();
-    const int64_t batch = std::min(inputs.size(), classified_at_once);
+    const int64_t batch = std::min(inputs.size(), inputs_at_once);
     Program& program = network.program(new_name(), [&](const Graph& graph) {
       const Input input = inputs.gather(graph.input("indices", i32, {batch}), inputs.longest(),
                                         network.settings(), Phase::scoring);

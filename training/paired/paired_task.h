@@ -9,6 +9,9 @@
 
 namespace fg::training {
 
+/// The batch when a model is only applied. A large picture takes megabytes on its way through.
+inline constexpr int64_t inputs_at_once = 64;
+
 struct Pairs {
   std::string name;
   std::vector<Row> rows;  // none if the pairs are random
@@ -39,6 +42,7 @@ class PairedSet : public Dataset {
   }
   Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const override;
   std::vector<Item> items() const override;
+  int64_t most_scored_at_once() const override { return inputs_at_once; }
   /// None unless the first inputs have lengths.
   Buckets buckets() const override;
 

@@ -1,5 +1,7 @@
 #include "codegen/gpu/emit_launch.h"
 
+#include <llvm/Analysis/CFG.h>
+
 #include <algorithm>
 
 #include "codegen/gpu/emit_block_nest.h"
@@ -62,6 +64,21 @@ void annotate(llvm::Function& function, const char* key, int value) {
                     llvm::ValueAsMetadata::get(number)}));
 }
 
+/// Tells the assembler to unroll none of the function's loops.
+void keep_loops_rolled(llvm::Function& function) {
+  llvm::LLVMContext& context = function.getContext();
+  llvm::MDNode* rolled =
+      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+  llvm::FindFunctionBackedges(function, back_edges);
+  for (const auto& [latch, header] : back_edges) {
+    llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, rolled});
+    loop->replaceOperandWith(0, loop);
+    const_cast<llvm::Instruction*>(latch->getTerminator())
+        ->setMetadata(llvm::LLVMContext::MD_loop, loop);
+  }
+}
+
 class LaunchEmitter {
  public:
   LaunchEmitter(Builder& b, llvm::Function& function, const ir::Module& kernel,
@@ -93,6 +110,8 @@ class LaunchEmitter {
     annotate(function, "kernel", 1);
     annotate(function, "maxntidx", ir::block_threads);
     annotate(function, "minctasm", block_.needs_all_registers ? 1 : resident_blocks);
+    // Left to itself, the assembler unrolls the products of these until it runs out of registers.
+    if (has_steps_ || frame_.target.bfloat16) keep_loops_rolled(function);
     return block_.shared_bytes;
   }
 
@@ -119,13 +138,7 @@ class LaunchEmitter {
 
   void emit_statements(const ir::Block& statements, int sharers) {
     for (const ir::Statement& statement : statements) {
-      if (const auto* loop = std::get_if<ir::Loop>(&statement)) {
-        block_.barrier();  // for its flags
-        b_.loop(b_.count(0), frame_.trips_of(*loop), 1, [&](Value* trip) {
-          frame_.take_trip(*loop, trip, [&] { emit_statements(loop->body, sharers); });
-        });
-        continue;
-      }
+      if (const auto* loop = std::get_if<ir::Loop>(&statement)) return emit_steps(*loop);
       block_.start_nest();
       const auto& nest = std::get<ir::Nest>(statement);
       // No check runs beside a nest that writes a state, so the fault is settled by now.
@@ -134,6 +147,18 @@ class LaunchEmitter {
                              : b_.getTrue();
       emit_block_nest(frame_, block_, nest, sharers, may_write);
     }
+  }
+
+  /// A loop that each block takes whole. It ends its task.
+  void emit_steps(const ir::Loop& loop) {
+    has_steps_ = true;
+    block_.barrier();  // for its flags
+    b_.loop(b_.count(0), frame_.trips_of(loop), 1, [&](Value* trip) {
+      frame_.take_trip(loop, trip, [&] {
+        block_.forget();
+        emit_statements(loop.body, 1);
+      });
+    });
   }
 
   bool writes_state(const ir::Nest& nest) const {
@@ -158,6 +183,7 @@ class LaunchEmitter {
   ThreadBlock block_;
   Frame frame_;
   Value *fault_ = nullptr, *clock_ = nullptr;
+  bool has_steps_ = false;  // a task has a loop within its blocks
 };
 
 }  // namespace

@@ -29,15 +29,14 @@ void ThreadBlock::start_task() {
   nests_ = 0;
 }
 
-/// The assembler keeps in registers all that nests derive alike from the thread's number, until it
-/// runs out of them. So now and then the number goes through an exchange that changes nothing.
+void ThreadBlock::forget() { thread_ = b_.CreateAnd(exchange(thread_, 0), ir::block_threads - 1); }
+
 void ThreadBlock::start_nest() {
   constexpr int forget_after = 4, long_task = 8;
   const int number = nests_++;
   needs_all_registers |= number >= long_task;
   if (number == 0) return;
-  if (number % forget_after == 0)
-    thread_ = b_.CreateAnd(exchange(thread_, 0), ir::block_threads - 1);
+  if (number % forget_after == 0) forget();
   barrier();
 }
 

@@ -18,6 +18,9 @@ class ThreadBlock {
   void start_task();
   /// Before each nest of the task: waits for the one before it.
   void start_nest();
+  /// The assembler keeps in registers all that nests and the trips of a loop derive alike from the
+  /// thread's number, until it runs out of them. This makes it derive them again.
+  void forget();
 
   Value* shared_memory(int64_t offset);
   /// Shared memory for the length of one nest. It starts at `workspace_start`.

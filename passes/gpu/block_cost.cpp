@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 
 // Round figures for one multiprocessor of a recent card; only their ratios matter.
-constexpr double instructions_a_cycle = 80, bytes_a_cycle = 32;
+constexpr double instructions_a_cycle = 80, bytes_a_cycle = 32, uncached_bytes_a_cycle = 13;
 constexpr double products_a_cycle = 160;  // multiply-adds on the tensor cores, in f32 accuracy
 constexpr double far_load = 450, near_load = 60, for_each_id = 20, nest_wait = 150;
 constexpr double block_start = 100, nest_setup = 80, pass_setup = 250;
@@ -32,6 +32,10 @@ double points_of(const TileShape& tile, AxisSet axes) {
 double rounded_up(double size, double unit) { return std::ceil(size / unit) * unit; }
 
 }  // namespace
+
+double cycles_past_cache(double bytes, const Target& target) {
+  return (bytes / uncached_bytes_a_cycle - bytes / bytes_a_cycle) / target.threads;
+}
 
 void for_smaller_tiles(TileShape tile, AxisSet axes,
                        const std::function<void(const TileShape&)>& visit) {

@@ -13,6 +13,9 @@ namespace fg::passes {
 /// From the end of one kernel to the first results of the next.
 constexpr double launch_cycles = 3000;
 
+/// What it adds to move bytes that the cache does not hold.
+double cycles_past_cache(double bytes, const ir::Target& target);
+
 /// A length for each axis of a nest.
 using TileShape = std::vector<int64_t>;
 

@@ -14,9 +14,14 @@ namespace {
 
 using namespace ir;
 
-/// Memory is worth time. Streams may take as long as whole temporaries would, and longer in
-/// proportion once those are more than `even_expansion` times their factors.
-constexpr double even_expansion = 8, worst_slowdown = 8;
+/// How much longer than whole temporaries the streams may take. Memory is worth time once those
+/// are large both beside the cache and beside their factors.
+double tolerated_slowdown(const Family& family, const Target& target) {
+  constexpr double even_caches = 16, even_expansion = 8, worst = 8;
+  const double caches =
+      static_cast<double>(element_count(family.shape)) * sizeof(float) / target.l2;
+  return std::clamp(std::min(caches / even_caches, family.expansion / even_expansion), 1.0, worst);
+}
 
 /// The part of a nest that stores the wanted buffers, and if it `sums` all that leaves the family.
 Nest part_of(const Nest& nest, const Family& family, const Family::Relative& relative,
@@ -45,16 +50,23 @@ class StreamPlanner {
     std::vector<Stream> streams;
     double whole = 0, streamed = 0;
     for (const auto& [id, relative] : family_.nests) {
-      whole += NestCost(nests_[id]).alone(target_).cycles;
+      whole += cycles_when_whole(nests_[id]);
       if (relative.summed && !add_sum(id, streams)) return {};
     }
     for (Stream& stream : streams) streamed += choose_tile(stream);
-    if (streamed > whole * std::clamp(family_.expansion / even_expansion, 1.0, worst_slowdown))
-      return {};
+    if (streamed > whole * tolerated_slowdown(family_, target_)) return {};
     return streams;
   }
 
  private:
+  double cycles_when_whole(const Nest& nest) const {
+    double bytes = 0;
+    for (const Instruction& access : nest.body) {
+      if (family_.buffers.contains(access.buffer)) bytes += module_.buffers[access.buffer].bytes();
+    }
+    return NestCost(nest).alone(target_).cycles + cycles_past_cache(bytes, target_);
+  }
+
   /// Into the first stream that it can share, or else a new one.
   bool add_sum(int id, std::vector<Stream>& streams) const {
     for (Stream& stream : streams) {

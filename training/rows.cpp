@@ -19,11 +19,11 @@ std::string unquoted(std::string_view field) {
     return std::string(field);
   }
   std::string text;
-  for (size_t at = 1; at + 1 < field.size(); ++at) {
-    if (field[at] == '"' && (field[++at] != '"' || at + 1 == field.size())) {
-      return std::string(field);
-    }
-    text += field[at];
+  for (std::string_view rest = field.substr(1, field.size() - 2); !rest.empty();) {
+    const bool is_doubled = rest.starts_with("\"\"");
+    if (rest.front() == '"' && !is_doubled) return std::string(field);
+    text += rest.front();
+    rest.remove_prefix(is_doubled ? 2 : 1);
   }
   return std::string(trim(text));
 }

@@ -183,9 +183,12 @@ TEST_F(Commands, PredictTakesTextsFilesAndFolders) {
   create_directories(folder / "more");
   folder.write("more/lines.txt", "b\r\n\r\na a");
   folder.write("more/.DS_Store", std::string(9, '\0'));
-  report("train encoder rows.tsv --val rows.tsv --embedding 8 --layers 1 --steps 40 --lr 0.02 --no-eval -o run");
-  EXPECT_THAT(run("predict run 'b b' rows.tsv more").out,
-              ::testing::MatchesRegex("b b\ty\t.*\na\tx\t.*\nb\ty\t.*\nb\ty\t.*\na a\tx\t[.0-9]*\n"));
+  report(
+      "train encoder rows.tsv --val rows.tsv --embedding 8 --layers 1 --steps 40 --lr 0.02 "
+      "--no-eval -o run");
+  EXPECT_THAT(
+      run("predict run 'b b' rows.tsv more").out,
+      ::testing::MatchesRegex("b b\ty\t.*\na\tx\t.*\nb\ty\t.*\nb\ty\t.*\na a\tx\t[.0-9]*\n"));
   EXPECT_EQ(report("predict run more").list("predictions").size(), 2);
   expect_refusal("predict run", {"name something"});
 }

@@ -184,6 +184,9 @@ Outputs descend(const Losses& losses, const Settings& settings) {
   if (losses.penalty.defined()) loss += losses.penalty;
 
   if (settings.has("freeze")) freeze_parameters(loss.graph().weights(), settings.text("freeze"));
+  if (settings.has("freeze") && loss.graph().trainable().empty()) {
+    fail("--freeze {} leaves nothing to train", settings.text("freeze"));
+  }
   keep_average(loss, settings);
   const int64_t steps = settings.integer("steps");
   return minimize(loss, optimizer_of(settings),

@@ -90,6 +90,7 @@ List GenerativeTask::sample(Network& network, const Settings& settings,
                             const Stream& stream) const {
   if (!settings.has("RUN")) return {};
   std::vector<Entry> distinct;
+  distinct.reserve(usual_prompts_.size());
   for (const std::string& text : usual_prompts_) distinct.push_back({text});
   if (settings.has("prompt") && !settings.text("prompt").empty()) {
     distinct = {{normalize(decode_text(settings.text("prompt"), "UTF-8", "--prompt"),

@@ -35,8 +35,8 @@ class LabelSource : public Source {
 
   std::unique_ptr<Inputs> synthesize(const std::string& name, int64_t count, int64_t classes,
                                      const Settings& settings) override {
-    std::vector<Entry> entries;
-    for (int64_t id = 0; id < classes; ++id) entries.push_back({std::to_string(id)});
+    std::vector<Entry> entries(classes);
+    for (int64_t id = 0; id < classes; ++id) entries[id].text = std::to_string(id);
     learn(entries, settings);
     entries.resize(count);
     for (int64_t i = 0; i < count; ++i) entries[i].text = labels_[i % labels_.size()];

@@ -20,7 +20,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from time_peer import PEERS
+from time_peer import ALL_PEERS, PEERS
 from workloads import CUDA_GOALS, GOALS, WORKLOADS, Workload, draw
 
 HERE = Path(__file__).resolve().parent
@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
     parser.add_argument("--draw", type=int, metavar="N", help="N random shapes instead")
     parser.add_argument("--seed", type=int, default=random.randrange(10_000))
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--peers", nargs="+", choices=ALL_PEERS, default=list(PEERS))
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--goal", type=float, help="one ratio in place of each workload's own")
     parser.add_argument("--flags", default="", help='more for fusegrad: --flags="--fusion off"')

@@ -13,7 +13,7 @@ ProductLoops::ProductLoops(Frame& frame, const FlatNest& nest, const ProductPlan
       columns(plan.vectors * lanes) {
   ir::Shape sizes;
   for (const int axis : plan.depth_axes) sizes.push_back(size_of(axis));
-  sizes.back() = llvm::alignTo(sizes.back(), lanes * plan.depth_a_lane);
+  sizes.back() = llvm::alignTo(sizes.back(), plan.depth_a_lane);
   depth_strides_ = ir::row_major_strides(sizes);
 }
 
@@ -22,7 +22,9 @@ Point ProductLoops::at_row(const Point& point, Value* row) const {
 }
 
 int64_t ProductLoops::padded_depth(int64_t outermost) const {
-  return llvm::alignTo(outermost * depth_strides_[0], lanes * plan.depth_a_lane);
+  const int64_t vector = lanes * plan.depth_a_lane;
+  return llvm::alignTo(outermost * depth_strides_[0], vector) +
+         (depth_strides_.size() > 1 ? vector : 0);
 }
 
 Value* ProductLoops::first_index_of(Range depth) const {

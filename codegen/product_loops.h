@@ -17,7 +17,7 @@ class ProductLoops {
   /// One step along the depth.
   struct Step {
     Point point;
-    Value* index;      // among all of the depth, with each run of its last axis padded to vectors
+    Value* index;      // among all of the depth, with each run of its last axis padded to lanes
     Value* remaining;  // along that last axis
   };
 
@@ -26,7 +26,8 @@ class ProductLoops {
   int64_t size_of(int axis) const { return axis == ir::none ? 1 : nest.axes[axis].extent.size; }
   Value* length_of(Range range) const { return b.CreateSub(range.end, range.begin); }
   Point at_row(const Point& point, Value* row) const;
-  /// The `Step::index` that this many positions of the outermost depth axis take up.
+  /// The `Step::index` that this many positions of the outermost depth axis take up. Packing writes
+  /// whole vectors, so each run of the last axis spills into the room of the next.
   int64_t padded_depth(int64_t outermost) const;
   Value* first_index_of(Range depth) const;
 

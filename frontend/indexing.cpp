@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <numeric>
 
 #include "frontend/graph.h"
 #include "frontend/ops.h"
 #include "frontend/trace.h"
-#include "ir/rounding.h"
 
 namespace fg {
 namespace {
@@ -95,28 +93,14 @@ Tensor pad(const Arg& x, int axis, int64_t before, int64_t after, double value) 
 }
 
 Tensor unfold(const Arg& x, int axis, int64_t size, const WindowOptions& options) {
-  axis = x.trace().axis_of(x.shape(), axis);
-  const int64_t padding = options.padding, dilation = options.dilation;
-  const int64_t padded = pad(x, axis, padding, padding).size(axis);
-  if (size < 1 || options.stride < 1 || dilation < 1 || size - 1 > (padded - 1) / dilation) {
-    x.trace().fail("axis {} of {} has no windows of {} with stride {}, padding {} and dilation {}",
-                   axis, describe(x), size, options.stride, padding, dilation);
+  Trace& t = x.trace();
+  const auto [stride, padding, dilation] = options;
+  const ir::Windows windows{t.axis_of(x.shape(), axis), size, stride, dilation, padding};
+  if (windows.count(x.size(axis)) == 0) {
+    t.fail("axis {} of {} has no windows of {} with stride {}, padding {} and dilation {}",
+           windows.axis, describe(x), size, stride, padding, dilation);
   }
-  // The positions that are equal modulo the stride make a phase, and each place in the windows is a
-  // slice of one. Slices, unlike a gather, have gradients that need no scatter.
-  const int64_t stride = std::min(options.stride, padded), length = x.size(axis);
-  const int64_t count = (padded - 1 - (size - 1) * dilation) / stride + 1;
-  const int64_t groups = ir::ceil_divide(length, stride), margin = ir::ceil_divide(padding, stride);
-  const Tensor grid = pad(x, axis, 0, groups * stride - length).unflatten(axis, {groups, stride});
-  std::map<int64_t, Tensor> phases;
-  std::vector<Tensor> taps;
-  for (int64_t tap = 0; tap < size; ++tap) {
-    const int64_t first = tap * dilation + margin * stride - padding;
-    Tensor& phase = phases[first % stride];
-    if (!phase.defined()) phase = pad(grid.select(axis + 1, first % stride), axis, margin, margin);
-    taps.push_back(phase.slice(axis, first / stride, first / stride + count));
-  }
-  return stack(taps, -1);
+  return t.tensor(t.window(x.id(), windows));
 }
 
 Tensor as_batch(const Arg& x) {

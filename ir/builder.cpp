@@ -54,6 +54,11 @@ NodeId Builder::concat(std::vector<NodeId> parts, int64_t axis) {
   return parts.size() == 1 ? parts[0] : add({Op::concat, {}, std::move(parts), {axis}});
 }
 
+NodeId Builder::window(NodeId x, const Windows& windows) {
+  const auto [axis, size, stride, dilation, padding] = windows;
+  return add({Op::window, {}, {x}, {axis, size, stride, dilation, padding}});
+}
+
 NodeId Builder::contract(NodeId left, NodeId right, const Einsum& einsum) {
   return add({.op = Op::contract, .operands = {left, right}, .text = to_string(einsum)});
 }

@@ -28,6 +28,7 @@ class Builder {
   NodeId constant(const Type& type, double value);
   NodeId iota(const Shape& shape, int64_t axis);
   NodeId concat(std::vector<NodeId> parts, int64_t axis);
+  NodeId window(NodeId x, const Windows& windows);
   NodeId contract(NodeId left, NodeId right, const Einsum& einsum);
 
   // Each of these gives `x` itself when it would change nothing.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/verify.h"
 
 namespace fg::ir {
 
@@ -14,6 +15,18 @@ std::optional<IdRange> id_range(const Graph& graph, const Node& node) {
   if (node.op == Op::check) return IdRange{node.operands[0], node.integers[0]};
   if (node.op != Op::gather && !is_scatter(node.op)) return std::nullopt;
   return IdRange{node.operands[1], graph[node.operands[0]].type.shape[0]};
+}
+
+int64_t Windows::count(int64_t length) const {
+  const auto [least, most] = std::minmax({size, stride, dilation});
+  if (least < 1 || padding < 0 || std::max(most, padding) > max_axis_size) return 0;
+  const int64_t room = length + 2 * padding - 1 - (size - 1) * dilation;
+  return room < 0 ? 0 : room / stride + 1;
+}
+
+Windows windows_of(const Node& node) {
+  const std::vector<int64_t>& n = node.integers;
+  return {n[0], n[1], n[2], n[3], n[4]};
 }
 
 Einsum parse_einsum(const std::string& text) {

@@ -56,6 +56,18 @@ struct IdRange {
 
 std::optional<IdRange> id_range(const Graph& graph, const Node& node);
 
+/// Sliding windows along an axis. Element k of window t is at t * stride + k * dilation - padding,
+/// and is zero outside the axis. Lowering takes them only without padding, which `simplify`
+/// removes.
+struct Windows {
+  int64_t axis = 0, size = 1, stride = 1, dilation = 1, padding = 0;
+
+  /// How many fit an axis of this length. None if the other numbers make no sense.
+  int64_t count(int64_t length) const;
+};
+
+Windows windows_of(const Node& node);
+
 /// The three terms of a contraction's einsum.
 struct Einsum {
   std::string left, right, result;

@@ -48,6 +48,7 @@ constexpr std::array op_table{
     OpInfo{Op::permute, "permute", view, 1, any, 0},
     OpInfo{Op::broadcast, "broadcast", view, 1, any, 0},
     OpInfo{Op::slice, "slice", view, 1, any, 0},
+    OpInfo{Op::window, "window", view, 1, any, 0},
     OpInfo{Op::concat, "concat", structured, -1, any, 0},
     OpInfo{Op::reduce_sum, "reduce_sum", structured, 1, numeric, 1},
     OpInfo{Op::reduce_max, "reduce_max", structured, 1, numeric, 2},

@@ -50,6 +50,8 @@ enum class Op : uint8_t {
   permute,    // integers: result axis i is operand axis integers[i]
   broadcast,  // same rank; repeats axes of size one
   slice,      // integers: {axis, start}. The result's shape gives the length
+  window,     // integers: `Windows`, in order. They take the axis's place, and a new last axis runs
+              // over each
 
   concat,      // integers: {axis}. Any number of operands; padding is a concat with constants
   reduce_sum,  // integers: the axes, ascending. They stay, with size one

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 namespace fg::ir {
 namespace {
@@ -51,6 +52,7 @@ class Evaluator {
       case Op::permute: return permute();
       case Op::broadcast: return picked(offsets(shape_, repeating_strides(shape(0))));
       case Op::slice: return slice();
+      case Op::window: return window();
       case Op::concat: return concat();
       case Op::reduce_sum: return reduce(Op::add);
       case Op::reduce_max: return reduce(Op::max);
@@ -106,6 +108,22 @@ class Evaluator {
   Value slice() const {
     const Shape strides = row_major_strides(shape(0));
     return picked(offsets(shape_, strides, node_.integers[1] * strides[node_.integers[0]]));
+  }
+
+  Value window() const {
+    const auto [axis, size, stride, dilation, padding] = windows_of(node_);
+    Shape along(shape_.size()), across = row_major_strides(shape(0));
+    along[axis] = stride;
+    along.back() = dilation;
+    const int64_t step = std::exchange(across[axis], 0);
+    across.push_back(0);
+    const auto positions = offsets(shape_, along, -padding), lines = offsets(shape_, across);
+    Value result(positions.size());
+    for (size_t i = 0; i < result.size(); ++i) {
+      if (positions[i] >= 0 && positions[i] < shape(0)[axis])
+        result[i] = operand(0)[lines[i] + positions[i] * step];
+    }
+    return result;
   }
 
   Value concat() const {

@@ -72,8 +72,9 @@ class Inference {
     const bool named = is_named_leaf(op) || op == Op::contract;
     require(named != node_.text.empty(), named ? "it needs a quoted text" : "it takes no text");
     if (op == Op::permute || is_reduction(op)) return;
-    const size_t count =
-        op == Op::slice ? 2 : op == Op::iota || op == Op::check || op == Op::concat;
+    const size_t count = op == Op::window  ? 5
+                         : op == Op::slice ? 2
+                                           : op == Op::iota || op == Op::check || op == Op::concat;
     require(node_.integers.size() == count, "it has the wrong number of integers");
   }
 
@@ -107,6 +108,7 @@ class Inference {
   Type view() const {
     const Shape &from = operand(0).shape, &to = node_.type.shape;
     if (node_.op == Op::permute) return permutation();
+    if (node_.op == Op::window) return windows();
     if (node_.op == Op::reshape) {
       require(element_count(from) == element_count(to), "the numbers of elements differ");
     } else if (node_.op == Op::broadcast) {
@@ -126,6 +128,16 @@ class Inference {
     std::iota(axes.begin(), axes.end(), 0);
     require(std::ranges::is_permutation(axes, node_.integers), "each axis must appear once");
     for (const int64_t i : axes) type.shape[i] = operand(0).shape[node_.integers[i]];
+    return type;
+  }
+
+  Type windows() const {
+    const Windows windows = windows_of(node_);
+    Type type = operand(0);
+    int64_t& length = type.shape[axis_of(type, windows.axis)];
+    length = windows.count(length);
+    require(length > 0, "there are no such windows");
+    type.shape.push_back(windows.size);
     return type;
   }
 
@@ -253,7 +265,8 @@ void verify(const Shape& shape, size_t most_axes) {
 }
 
 bool needs_type(Op op) {
-  return info(op).kind == OpKind::leaf || op == Op::cast || (is_view(op) && op != Op::permute);
+  return info(op).kind == OpKind::leaf || op == Op::cast ||
+         (is_view(op) && op != Op::permute && op != Op::window);
 }
 
 Type infer_type(const Node& node, std::span<const Type* const> operands) {

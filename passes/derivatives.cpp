@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ir/error.h"
+#include "passes/window_gradient.h"
 
 namespace fg::passes {
 namespace {
@@ -46,6 +47,7 @@ class ChainRule {
       case Op::permute: return permutation();
       case Op::broadcast: return repetition();
       case Op::slice: return slice();
+      case Op::window: return window_gradient(b_, node_, g_);
       case Op::concat: return b_.slice(g_, node_.integers[0], start, shape[node_.integers[0]]);
       case Op::reduce_sum: return b_.broadcast(g_, shape);
       case Op::reduce_max: return greatest();

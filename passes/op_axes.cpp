@@ -42,9 +42,11 @@ std::vector<OpAxis> op_axes(const ir::Graph& graph, ir::NodeId id) {
   if (node.op == Op::contract) return axes_of_letters(ir::parse_einsum(node.text));
   if (node.op == Op::gather || ir::is_scatter(node.op)) return axes_of_lookup(graph, node);
 
-  const bool has_own_dim = node.op == Op::iota || node.op == Op::slice || node.op == Op::concat;
+  const bool has_own_dim =
+      node.op == Op::iota || node.op == Op::slice || node.op == Op::concat || node.op == Op::window;
+  const size_t dims = node.type.shape.size() - (node.op == Op::window ? 1 : 0);
   std::vector<OpAxis> axes;
-  for (int dim = 0; dim < node.type.shape.size(); ++dim) {
+  for (int dim = 0; dim < dims; ++dim) {
     if (has_own_dim && dim == node.integers[0]) continue;
     const int source = node.op == Op::permute ? static_cast<int>(node.integers[dim]) : dim;
     OpAxis& axis = axes.emplace_back(OpAxis{dim, std::vector<int>(node.operands.size(), source)});

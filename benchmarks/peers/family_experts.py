@@ -49,7 +49,8 @@ class RoutedBlock(Block):
     def __init__(self, run: Run) -> None:
         width, settings = run.settings["embedding"], run.settings
         super().__init__(width, settings["heads"], settings["dropout"], is_decoder=False)
-        self.mlp = Mixture(width, settings["experts"], settings["active-experts"])
+        del self.mlp
+        self.add_module("mlp", Mixture(width, settings["experts"], settings["active-experts"]))
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         x = x + self.attend(self.attn, self.attn["c_attn"](self.ln_1(x)).chunk(3, -1), None)

@@ -39,6 +39,15 @@ std::optional<Affine> split_off(Affine& offset, int64_t size, const Nest& nest) 
   return inner;
 }
 
+/// From an index into windows to one into what they slide over.
+Index under_window(const Node& node, Index index) {
+  const Windows windows = windows_of(node);
+  if (windows.padding != 0) fail("padded windows must be simplified before lowering");
+  index[windows.axis] = index[windows.axis] * windows.stride + index.back() * windows.dilation;
+  index.pop_back();
+  return index;
+}
+
 struct Place {
   Index index;
   bool carries = false;  // one position overflows into those before it, so only row-major will do
@@ -270,6 +279,7 @@ class Lowering {
       case Op::slice:
         index[node.integers[0]] += node.integers[1];
         return value_of(draft, node.operands[0], index);
+      case Op::window: return value_of(draft, node.operands[0], under_window(node, index));
       default: break;
     }
     if (!is_elementwise(node.op)) fail("{} must be expanded before lowering", info(node.op).name);

@@ -49,7 +49,8 @@ std::vector<Demand> find_demands(const ir::Graph& graph) {
       const bool is_picked = node.op == Op::contract && picks_whole_factors(graph, node, i);
       demand.is_ids |= is_ids || (see_through && own.is_ids);
       demand.is_picked_factor |= is_picked;
-      demand.repeated |= node.op == Op::broadcast || (see_through && own.repeated);
+      demand.repeated |=
+          node.op == Op::broadcast || node.op == Op::window || (see_through && own.repeated);
       demand.in_memory |= (node.op == Op::contract && !is_picked) ||
                           (node.op == Op::gather && i == 0) || (see_through && own.in_memory);
     }

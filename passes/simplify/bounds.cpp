@@ -26,6 +26,7 @@ Bounds unwrapped_bounds(const ir::Node& node, const std::function<Bounds(ir::Nod
   const auto either = [](Bounds a, Bounds b) {
     return Bounds{std::min(a.low, b.low), std::max(a.high, b.high)};
   };
+  if (node.op == Op::window) return either(operand(0), {0, 0});
   if (ir::is_view(node.op)) return operand(0);
   switch (node.op) {
     case Op::constant: return {node.number.integer, node.number.integer};

@@ -1,5 +1,6 @@
 // Views compose, and a broadcast moves after the others, where elementwise rules can see it.
 #include <algorithm>
+#include <utility>
 
 #include "passes/simplify/rewriter.h"
 
@@ -109,10 +110,26 @@ Rewrite simplify_slice(Rewriter& r, NodeId x, const Node& node) {
   return inner && inner->integers[0] == axis ? slice_of_concat(r, x, start, length) : std::nullopt;
 }
 
+/// Pads what windows along other axes are taken from, so that they stay views.
+NodeId padded(Rewriter& r, NodeId x, int64_t axis, int64_t padding) {
+  const Node* inner = r.match(x, Op::window);
+  if (inner == nullptr || axis == inner->integers[0] || axis + 1 == std::ssize(r.shape(x))) {
+    return r.pad(x, axis, padding, padding);
+  }
+  return r.window(padded(r, inner->operands[0], axis, padding), ir::windows_of(*inner));
+}
+
+Rewrite simplify_window(Rewriter& r, NodeId x, ir::Windows windows) {
+  if (windows.padding == 0) return std::nullopt;
+  const NodeId source = padded(r, x, windows.axis, std::exchange(windows.padding, 0));
+  return r.window(source, windows);
+}
+
 }  // namespace
 
 Rewrite simplify_view(Rewriter& r, const Node& node) {
   const NodeId x = node.operands[0];
+  if (node.op == Op::window) return simplify_window(r, x, ir::windows_of(node));
   if (r.match(x, Op::constant)) return r.filled(node.type, r[x].number);
   if (node.op == Op::permute) return simplify_permute(r, x, node);
   if (r.type(x) == node.type) return x;

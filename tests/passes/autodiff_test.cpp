@@ -56,6 +56,7 @@ const std::map<Op, Use> uses_of_ops{
     {Op::permute, [](auto& a, auto&) { return a.reshape({3, 2, 2}).permute({1, 2, 0}); }},
     {Op::broadcast, [](auto& a, auto&) { return a.unsqueeze(1).expand({2, 3, 5, 4}); }},
     {Op::slice, [](auto& a, auto&) { return a.slice(1, 1, 3); }},
+    {Op::window, [](auto& a, auto&) { return unfold(a, 1, 3, {.stride = 2, .padding = 2}); }},
     {Op::concat, [](auto& a, auto& b) { return cat({a, b.slice(1, 0, 1), a}, 1); }},
     {Op::reduce_sum, [](auto& a, auto&) { return sum(a, 0); }},
     {Op::reduce_max, [](auto& a, auto&) { return amax(cat({a, a}, 1), 1); }},

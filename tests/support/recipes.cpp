@@ -223,6 +223,25 @@ Drawn recurrence(ValuePool& p) {
   return from(p.one_in(2) ? states.back() : stack(states, 1), 2, {series, w});
 }
 
+/// Over one axis or two, with the windows kept apart or flattened into the features.
+Drawn convolution(ValuePool& p) {
+  const int64_t channels = p.size(100), length = 5 + p.size(channels * 20),
+                outputs = p.size(length * channels * 9);
+  const Drawn signal = p.exactly({1 + p.below(2), length, p.one_of({1, 3, 4}), channels});
+  Tensor windows = signal.x;
+  for (int axis = 1, axes = signal.x.size(2) > 1 ? 2 : 1; axis <= axes; ++axis) {
+    const WindowOptions options{p.one_of({1, 1, 1, 2, 5}), p.below(3),
+                                axis == 1 ? 1 + p.below(2) : 1};
+    windows = unfold(windows, axis, 1 + p.below(3), options);
+  }
+  if (windows.dim() == 5) windows = windows.unsqueeze(-1);
+  const Drawn w = p.exactly({outputs, channels, windows.size(4), windows.size(5)});
+  const Tensor y = p.one_of<Tensor>({einsum("bhwcij,ocij->bohw", windows, w.x),
+                                     linear(windows.flatten(3), w.x.flatten(1)),
+                                     einsum("bhwcij,cij->bchw", windows, w.x[0])});
+  return from(tanh(y / std::sqrt(w.x.numel() / outputs)), 1, {signal, w});
+}
+
 Drawn normalization(ValuePool& p) {
   const Drawn v = p.real(1);
   const Tensor weight = p.leaf({v.x.size(-1)}).x;
@@ -400,7 +419,7 @@ Drawn noise(ValuePool& p) {
 constexpr std::array recipes{
     unary, unary, unary, binary, binary, binary, long_chain, redundancy, redundancy,
     view, view, view, joining, joining, reducing, reducing, indexing, indexing,
-    product, large_product, layer, layer, recurrence, normalization, embedding_layer, picked_layer,
+    product, large_product, layer, layer, recurrence, normalization, embedding_layer, picked_layer, convolution,
     classification_loss, wide_loss, attention, long_attention, integer_arithmetic, discrete, noise};
 // clang-format on
 

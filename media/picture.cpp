@@ -11,6 +11,7 @@
 #include <string>
 
 #include "ir/error.h"
+#include "ir/rounding.h"
 #include "media/file.h"
 #include "runtime/platform.h"
 
@@ -152,7 +153,7 @@ Picture tile(const std::vector<Picture>& pictures, int64_t columns) {
   constexpr float line_grey = 0.5;
   const int64_t width = pictures.front().width, height = pictures.front().height;
   const int64_t channels = pictures.front().channels;
-  const int64_t rows = (std::ssize(pictures) + columns - 1) / columns;
+  const int64_t rows = ir::ceil_divide(std::ssize(pictures), columns);
   Picture grid{columns * (width + 1) - 1, rows * (height + 1) - 1, channels};
   grid.pixels.assign(grid.width * grid.height * channels, line_grey);
   for (int64_t i = 0; i < std::ssize(pictures); ++i) {

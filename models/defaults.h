@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/rounding.h"
 #include "models/transformer.h"
 #include "training/model.h"
 
@@ -37,8 +38,7 @@ inline void suggest_codec_steps(Settings& settings, int64_t most) {
 inline void suggest_blocks(Settings& settings, int64_t width, int64_t layers) {
   settings.suggest("layers", layers);
   settings.suggest("heads", 4);
-  const int64_t heads = settings.integer("heads");
-  settings.suggest("embedding", (width + heads - 1) / heads * heads);
+  settings.suggest("embedding", ir::round_up(width, settings.integer("heads")));
   settings.suggest("dropout", 0.0);
   settle_heads(settings);
 }

@@ -1,5 +1,6 @@
 // A diffusion transformer (Peebles and Xie, 2023) over the code of a small autoencoder.
 #include "frontend/random.h"
+#include "ir/rounding.h"
 #include "models/defaults.h"
 #include "models/models.h"
 #include "models/senses.h"
@@ -51,7 +52,7 @@ Tensor dit_velocity(const Noised& in) {
 }
 
 void configure_dit(Settings& settings, const DataSize& data) {
-  settings.suggest("cell", std::max<int64_t>(4, (data.input.front() + 15) / 16));
+  settings.suggest("cell", std::max<int64_t>(4, ir::ceil_divide(data.input.front(), 16)));
   settings.suggest("latent", data.input.back() > 1 ? 8 : 4);
   suggest_blocks(settings, 96, 4);
   settings.suggest("batch", 64);

@@ -1,6 +1,7 @@
 // A decoder-only transformer whose token embedding is also its output layer.
 #include "frontend/nn.h"
 #include "frontend/random.h"
+#include "ir/rounding.h"
 #include "models/defaults.h"
 #include "models/gpt2_import.h"
 #include "models/models.h"
@@ -59,7 +60,7 @@ void suggest_gpt_shape(Settings& settings, const DataSize& data) {
   settings.suggest("layers", is_small ? 2 : 4);
   settings.suggest("heads", 4);
   const int64_t pair = 2 * settings.integer("heads");
-  settings.suggest("embedding", ((is_small ? 32 : is_large ? 128 : 64) + pair - 1) / pair * pair);
+  settings.suggest("embedding", ir::round_up(is_small ? 32 : is_large ? 128 : 64, pair));
   settle_heads(settings);
   settle_experts(settings);
   if (settings.has("positions") && settings.text("positions") == "rotary") {

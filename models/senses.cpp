@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "frontend/random.h"
+#include "ir/rounding.h"
 
 namespace fg::models {
 namespace {
 
 constexpr int64_t stem_width = 24;
-
-int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
 /// A number from -most to most for each example of x, as [batch, 1, 1].
 Tensor jitter(const Tensor& x, double most) {
@@ -73,7 +72,8 @@ Options sense_options() {
 
 void suggest_picture_patch(Settings& settings, const DataSize& data) {
   const int64_t size = data.input.front();
-  suggest_patch(settings, 2 * parts_of(size, 2 * std::clamp<int64_t>(size / 8, 4, 14)), size);
+  suggest_patch(settings, 2 * ir::ceil_divide(size, 2 * std::clamp<int64_t>(size / 8, 4, 14)),
+                size);
 }
 
 void suggest_sound_patch(Settings& settings, const DataSize& data) {
@@ -82,13 +82,13 @@ void suggest_sound_patch(Settings& settings, const DataSize& data) {
 }
 
 Tensor to_patches(const Tensor& x, int64_t side) {
-  const int64_t rows = parts_of(x.size(1), side), columns = parts_of(x.size(2), side);
+  const int64_t rows = ir::ceil_divide(x.size(1), side), columns = ir::ceil_divide(x.size(2), side);
   const Tensor whole = pad(pad(x, 1, 0, rows * side - x.size(1)), 2, 0, columns * side - x.size(2));
   return whole.reshape({x.size(0), rows, side, columns, -1}).transpose(2, 3).flatten(3);
 }
 
 Tensor from_patches(const Tensor& patches, int64_t side, const Shape& shape) {
-  const int64_t rows = parts_of(shape[1], side), columns = parts_of(shape[2], side);
+  const int64_t rows = ir::ceil_divide(shape[1], side), columns = ir::ceil_divide(shape[2], side);
   return patches.reshape({shape[0], rows, columns, side, -1})
       .transpose(2, 3)
       .reshape({shape[0], rows * side, columns * side, -1})
@@ -101,7 +101,7 @@ Tensor square_windows(const Tensor& x, int64_t side, const WindowOptions& option
 }
 
 Tensor to_moments(const Tensor& x, int64_t count) {
-  const int64_t moments = parts_of(x.size(1), count);
+  const int64_t moments = ir::ceil_divide(x.size(1), count);
   return pad(x, 1, 0, moments * count - x.size(1)).reshape({x.size(0), moments, -1});
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/rounding.h"
+
 namespace fg::training {
 namespace {
 
@@ -46,14 +48,14 @@ bool Loop::finished() const {
   return step() == learner_->steps() || (patience > 0 && history_.setbacks >= patience);
 }
 
-int64_t Loop::log_interval() const { return 1 + (learner_->steps() - 1) / logged_steps; }
+int64_t Loop::log_interval() const { return ir::ceil_divide(learner_->steps(), logged_steps); }
 
 int64_t Loop::eval_interval() const {
   if (!evaluates()) return never;
   if (recipe_.settings.has("eval-every")) return recipe_.settings.integer("eval-every");
   // A target costs about a third as much to score as to train on, and training should cost more.
   const int64_t scored = std::min<int64_t>(recipe_.data.val->targets(), 10'000);
-  return std::max(1 + (learner_->steps() - 1) / validations,
+  return std::max(ir::ceil_divide(learner_->steps(), validations),
                   scored / (3 * learner_->targets_per_step()));
 }
 

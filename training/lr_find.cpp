@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ir/rounding.h"
 #include "training/recipe.h"
 #include "training/tuning.h"
 
@@ -35,7 +36,7 @@ Record find_learning_rate(const Model& model, const Settings& given) {
   for (int64_t i = 0; i < rates_tried; ++i) {
     const double rate = least * std::pow(most / least, i / (rates_tried - 1.0));
     network.weights().set(setting::lr, static_cast<float>(rate));
-    learner->advance(1 + (steps - 1) / rates_tried);
+    learner->advance(ir::ceil_divide(steps, rates_tried));
     const double loss = learner->metrics().real("loss");
     curve.emplace_back(Record{{"lr", rate}, {"loss", loss}});
     if (loss < best_loss) std::tie(best_loss, best_rate) = std::pair(loss, rate);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "frontend/ops.h"
+#include "ir/rounding.h"
 #include "training/language/language_task.h"
 #include "training/language/sequences.h"
 
@@ -25,7 +26,7 @@ class SequenceSet : public TokenSet {
   int64_t examples(const Settings& settings, Phase phase) const override {
     const int64_t time = length(settings, phase);
     if (has_items()) return corpus().items();
-    return phase == Phase::training ? corpus().size() - time : (targets() + time - 1) / time;
+    return phase == Phase::training ? corpus().size() - time : ir::ceil_divide(targets(), time);
   }
 
   Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const override {

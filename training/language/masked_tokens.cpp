@@ -6,6 +6,7 @@
 
 #include "frontend/nn.h"
 #include "frontend/random.h"
+#include "ir/rounding.h"
 #include "training/language/language_task.h"
 #include "training/language/sentences.h"
 
@@ -24,11 +25,11 @@ class MaskedSet : public TokenSet {
   MaskedSet(NamedCorpus text, FillingModel model)
       : TokenSet(std::move(text)), model_(std::move(model)) {}
 
-  int64_t targets() const override { return 1 + (corpus().size() - 2) / scored_stride; }
+  int64_t targets() const override { return ir::ceil_divide(corpus().size() - 1, scored_stride); }
 
   int64_t examples(const Settings& settings, Phase phase) const override {
     const int64_t time = length(settings), size = corpus().size();
-    return phase == Phase::training ? size - time + 1 : (size + time - 1) / time;
+    return phase == Phase::training ? size - time + 1 : ir::ceil_divide(size, time);
   }
 
   std::vector<Item> items() const override {

@@ -4,10 +4,11 @@
 
 namespace fg::training {
 
+Tensor keep_nothing(const std::string& /*name*/, const Tensor& x) { return x; }
+
 Sequence whole_sequence(const Tokens& tokens) {
   const Tensor positions = tokens.graph().arange(tokens.ids.size(1));
-  return {tokens, positions, positions, [](const std::string&, const Tensor& x) { return x; },
-          [](const Tensor& x) { return x; }};
+  return {tokens, positions, positions, keep_nothing, [](const Tensor& x) { return x; }};
 }
 
 Sequence cached_sequence(const Tokens& tokens, const Tensor& start, int64_t capacity,

@@ -5,6 +5,9 @@
 
 namespace fg::training {
 
+/// Returns x: what `remember` and `hold` do when there is no later step.
+Tensor keep_nothing(const std::string& name, const Tensor& x);
+
 /// A sequence from its start, with nothing to remember.
 Sequence whole_sequence(const Tokens& tokens);
 

@@ -61,8 +61,7 @@ class SpeechTask : public GenerativeTask {
     const Tensor codes = codes_of(batch.first), tokens = tokens_of(codes);
     const Tokens before{pad(tokens, 1, 1, 0).slice(1, 0, -1), speech_tokens(codes.shape()),
                         text.settings, text.training};
-    const Tensor logits = speaker_(
-        {whole_sequence(before), text, [](const std::string&, const Tensor& x) { return x; }});
+    const Tensor logits = speaker_({whole_sequence(before), text, keep_nothing});
     return {mean(cross_entropy(logits, tokens, {.reduction = Reduction::none}), 1)};
   }
 

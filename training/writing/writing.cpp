@@ -107,8 +107,7 @@ Tensor smoothed_losses(const Tensor& logits, const Tensor& targets, const Settin
 Losses teacher_forced(const WritingModel& model, const Input& source, const Input& right) {
   const Tokens written{pad(right.values, 1, 1, 0), right.vocabulary, right.settings,
                        right.training};
-  const Tensor logits = model(
-      {whole_sequence(written), source, [](const std::string&, const Tensor& x) { return x; }});
+  const Tensor logits = model({whole_sequence(written), source, keep_nothing});
   Losses losses = token_losses(logits, pad(right.values, 1, 0, 1), right.vocabulary,
                                right.training ? smoothed_losses : TokenLoss(), right.settings);
   if (right.present.defined()) losses.counted = pad(right.present, 1, 1, 0, /*value=*/1);

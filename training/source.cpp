@@ -4,6 +4,12 @@
 
 namespace fg::training {
 
+std::vector<int64_t> Inputs::lengths() const {
+  std::vector<int64_t> all(size());
+  for (int64_t index = 0; index < size(); ++index) all[index] = length(index);
+  return all;
+}
+
 int64_t Inputs::longest() const {
   int64_t most = 0;
   for (int64_t index = 0; index < size(); ++index) most = std::max(most, length(index));

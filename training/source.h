@@ -41,6 +41,7 @@ class Inputs {
   /// Changes with the inputs, but not with the names of their files.
   virtual std::string fingerprint() const = 0;
 
+  std::vector<int64_t> lengths() const;
   int64_t longest() const;
 };
 

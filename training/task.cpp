@@ -31,6 +31,11 @@ Tensor Losses::mean() const {
   return sum(where(counted, each, 0.0)) / maximum(sum(counted).to(f32), 1.0);
 }
 
+int64_t Dataset::examples_within(int64_t limit, const Settings& settings) const {
+  const int64_t all = examples(settings, Phase::scoring);
+  return limit >= targets() ? all : 1 + all * limit / targets();
+}
+
 std::unique_ptr<Learner> Task::learner(Network& network, const Splits& data) const {
   return make_stages(network, preparations(data, network.settings()), *data.train);
 }
@@ -38,7 +43,7 @@ std::unique_ptr<Learner> Task::learner(Network& network, const Splits& data) con
 Evaluation Task::evaluate(Network& network, const Dataset& data, int64_t limit) const {
   const Settings& settings = network.settings();
   const int64_t examples = data.examples(settings, Phase::scoring);
-  const int64_t chosen = limit >= data.targets() ? examples : 1 + examples * limit / data.targets();
+  const int64_t chosen = data.examples_within(limit, settings);
   const auto tracer = [&](int64_t batch) {
     return [&, batch](const Graph& graph) { return trace_scoring(graph, data, settings, batch); };
   };

@@ -68,6 +68,9 @@ class Dataset {
   virtual int64_t most_scored_at_once() const { return std::numeric_limits<int32_t>::max(); }
   /// If there are any, they hold every example once, and each step of training draws from one.
   virtual Buckets buckets() const { return {}; }
+
+  /// How many of the scoring examples have about `limit` targets.
+  int64_t examples_within(int64_t limit, const Settings& settings) const;
 };
 
 struct DataFiles {

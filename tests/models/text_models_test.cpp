@@ -1,4 +1,5 @@
 // encoder and seq2seq, on texts that follow a rule.
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <random>
@@ -47,6 +48,16 @@ class TextModel : public ::testing::Test {
     return training::predict(all(), given).at(0).as<Record>();
   }
 
+  Record score(const std::string& rows) {
+    Settings given = resolve(training::scoring_options(), {{"per-item", true}});
+    given.update({{"RUN", path("run")}, {"DATA", folder.write("scored", rows).string()}});
+    return training::score(all(), given);
+  }
+
+  static std::string repeated(const std::string& word, int count) {
+    return fmt::format("{}", fmt::join(std::vector(count, word), " "));
+  }
+
   testing::ScratchFolder folder;
 };
 
@@ -76,13 +87,21 @@ TEST_F(Seq2Seq, CachedSearchEqualsAFullPass) {
   training::train(seq2seq(), tiny(reversals, {{"steps", 40}, {"no-eval", true}}));
   const Record found = predict("a c d b");
   // The longer row pads the other.
-  const auto file =
-      folder.write("found", "a c d b\t" + found.text("output") + "\na a a a a\tA A A A A A");
-  Settings given = resolve(training::scoring_options(), {{"per-item", true}});
-  given.update({{"RUN", path("run")}, {"DATA", file.string()}});
-  const Record item = training::score(all(), given).list("items").at(0).as<Record>();
-  EXPECT_NEAR(item.real("loss") * item.integer("tokens"), -std::log(found.real("probability")),
-              1e-4);
+  const std::string row = "a c d b\t" + found.text("output") + "\n";
+  // One more row pads it, and a far longer one is scored apart.
+  const List items =
+      score(row + repeated("a", 40) + "\tA\na a a a a\tA A A A A A\n" + row).list("items");
+  for (const int place : {0, 3}) {
+    const auto& item = items.at(place).as<Record>();
+    EXPECT_NEAR(item.real("loss") * item.integer("tokens"), -std::log(found.real("probability")),
+                1e-4);
+  }
+}
+
+TEST_F(Seq2Seq, WritesOnPastItsFirstCache) {
+  const Settings changes = {{"steps", 10}, {"no-eval", true}, {"beam", 1}};
+  training::train(seq2seq(), tiny("a\t" + repeated("A", 80), changes));
+  EXPECT_EQ(predict("a").text("output"), repeated("A", 101));
 }
 
 TEST_F(Seq2Seq, ResumesToTheBitAcrossBuckets) {

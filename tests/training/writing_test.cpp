@@ -59,6 +59,13 @@ TEST(Buckets, HoldSimilarLengthsAndKeepOutliersApart) {
               ElementsAre(SizeIs(309), SizeIs(600), SizeIs(300), ElementsAre(0)));
 }
 
+TEST(Buckets, KeepAnOutlierFromEvenAFewOthers) {
+  const std::vector<int64_t> lengths = {9, 400, 3, 30, 40};
+  EXPECT_THAT(length_buckets(lengths), ElementsAre(ElementsAre(2, 0, 3, 4), ElementsAre(1)));
+  EXPECT_THAT(length_octaves(lengths),
+              ElementsAre(ElementsAre(0, 2, 3), ElementsAre(4), ElementsAre(1)));
+}
+
 TEST(Buckets, GetStepsInProportion) {
   const std::vector<int64_t> sizes = {10, 60, 30};
   std::vector<int> steps(3);
@@ -115,7 +122,11 @@ TEST(Beam, FindsWhatGreedyMisses) {
   }
 }
 
-TEST(Beam, StopsAtItsLimit) { EXPECT_THAT(search_trap(2, 1)[1].tokens, ElementsAre(1)); }
+TEST(Beam, StopsAtItsLimit) {
+  EXPECT_THAT(search_trap(2, 1)[1].tokens, ElementsAre(1));
+  EXPECT_FALSE(search_trap(2, 1)[1].is_final);
+  EXPECT_TRUE(search_trap(2, 9)[1].is_final);
+}
 
 }  // namespace
 }  // namespace fg::training

@@ -1,32 +1,12 @@
 #include "training/language/nearest.h"
 
+#include "training/apply.h"
 #include "training/embeddings.h"
 #include "training/language/sentences.h"
-#include "training/paired/paired_task.h"
 #include "training/trained.h"
 
 namespace fg::training {
 namespace {
-
-constexpr int64_t represented_at_once = 64;
-
-/// [inputs, width]
-Array vectors_of(const Trained& trained, const Inputs& inputs) {
-  const int64_t batch = std::min(inputs.size(), represented_at_once);
-  Network network = trained.network();
-  Program& program = network.program("represent", [&](const Graph& graph) {
-    const Input input = inputs.gather(graph.input("indices", i32, {batch}), inputs.longest(),
-                                      network.settings(), Phase::scoring);
-    return Outputs{{"vectors", trained.model->represent(input)}};
-  });
-  const int64_t width = program.results().front().shape().back();
-  const Array vectors(Type{f32, {inputs.size(), width}});
-  auto next = vectors.span().begin();
-  for_each_batch(inputs.size(), batch, [&](std::span<const int32_t> indices, int64_t rows) {
-    next = std::copy_n(program({{"indices", indices}}).front().span().begin(), rows * width, next);
-  });
-  return vectors;
-}
 
 /// What all lines have in common would make every pair look alike.
 void center_rows(const Array& vectors) {
@@ -46,7 +26,9 @@ List nearest_lines(const Models& models, const Settings& settings) {
   std::vector<Entry> lines = inputs_in(settings.text("FILE"), trained.settings.text("encoding"));
   lines.push_back(typed_input(settings.text("QUERY")));
   const TextSource source(TextSource::Kind::passages, trained.task->vocabulary());
-  const Array vectors = vectors_of(trained, *source.read("lines", lines, trained.settings));
+  Network network = trained.network();
+  const Array vectors = apply_to_all(network, *source.read("lines", lines, trained.settings),
+                                     trained.model->represent);
   center_rows(vectors);
 
   const int64_t query = std::ssize(lines) - 1;

@@ -33,21 +33,21 @@ class ClassificationTask : public PairedTask {
 
   List predict(Network& network, const List& arguments, const Settings&) const override {
     const std::vector<Entry> entries = first().entries_of_all(arguments, network.settings());
-    const std::vector<Answer> answers =
-        classify(network, *first().read(new_name(), entries, network.settings()));
+    const std::vector<std::string> labels = second().symbols();
+    const auto inputs = first().read(new_name(), entries, network.settings());
+    const Array answers = apply_to_all(network, *inputs, [&](const Input& input) {
+      const Tensor chances = softmax(classifier_(input, std::ssize(labels)));
+      return stack({argmax(chances).to(f32), amax(chances, -1)}, 1);
+    });
     List records;
     for (size_t i = 0; i < entries.size(); ++i) {
-      records.emplace_back(prediction(entries[i], answers[i].label, answers[i].probability));
+      const auto label = static_cast<size_t>(answers.span()[2 * i]);
+      records.emplace_back(prediction(entries[i], labels.at(label), answers.span()[2 * i + 1]));
     }
     return records;
   }
 
  private:
-  struct Answer {
-    std::string label;
-    double probability = 0;
-  };
-
   Losses losses(const PairBatch& batch) const override {
     const Input& input = batch.first;
     const double smoothing = input.training ? input.settings.real("label-smoothing") : 0;
@@ -55,26 +55,6 @@ class ClassificationTask : public PairedTask {
     return {.each = cross_entropy(logits, right,
                                   {.label_smoothing = smoothing, .reduction = Reduction::none}),
             .correct = argmax(logits) == right};
-  }
-
-  std::vector<Answer> classify(Network& network, const Inputs& inputs) const {
-    const std::vector<std::string> labels = second().symbols();
-    const int64_t batch = std::min(inputs.size(), inputs_at_once);
-    Program& program = network.program(new_name(), [&](const Graph& graph) {
-      const Input input = inputs.gather(graph.input("indices", i32, {batch}), inputs.longest(),
-                                        network.settings(), Phase::scoring);
-      const Tensor chances = softmax(classifier_(input, std::ssize(labels)));
-      return Outputs{{"labels", argmax(chances)}, {"chances", amax(chances, -1)}};
-    });
-    std::vector<Answer> answers;
-    for_each_batch(inputs.size(), batch, [&](std::span<const int32_t> indices, int64_t rows) {
-      const Results& results = program({{"indices", indices}});
-      for (int64_t row = 0; row < rows; ++row) {
-        answers.push_back(
-            {labels.at(results["labels"].span<int32_t>()[row]), results["chances"].span()[row]});
-      }
-    });
-    return answers;
   }
 
   Classifier classifier_;

@@ -1,6 +1,7 @@
 #include "training/paired/paired_task.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "training/buckets.h"
@@ -22,6 +23,10 @@ PairedSet::PairedSet(std::shared_ptr<const Pairs> pairs, Loss loss, Targets targ
 
 int64_t PairedSet::targets_of(int64_t pair) const {
   return targets_ == Targets::one ? 1 : pairs_->second->length(pair) + 1;
+}
+
+int64_t PairedSet::length_of(int64_t pair) const {
+  return std::max(pairs_->first->length(pair), targets_of(pair));
 }
 
 void PairedSet::keep_only(std::vector<int32_t> members) {
@@ -51,18 +56,21 @@ std::vector<Item> PairedSet::items() const {
   return items;
 }
 
+std::unique_ptr<PairedSet> PairedSet::subset(const std::string& name,
+                                             std::vector<int32_t> members) const {
+  auto part = std::make_unique<PairedSet>(*this);
+  part->name_ += "." + name;
+  part->keep_only(std::move(members));
+  return part;
+}
+
 Buckets PairedSet::buckets() const {
-  if (longest_first_ == 0) return {};
+  if (longest_first_ == 0 && targets_ == Targets::one) return {};
   std::vector<int64_t> lengths(pairs_->first->size());
-  for (int64_t pair = 0; pair < std::ssize(lengths); ++pair) {
-    lengths[pair] = std::max(pairs_->first->length(pair), targets_of(pair));
-  }
+  for (int64_t pair = 0; pair < std::ssize(lengths); ++pair) lengths[pair] = length_of(pair);
   Buckets buckets;
   for (std::vector<int32_t>& members : length_buckets(lengths)) {
-    auto bucket = std::make_unique<PairedSet>(pairs_, loss_, targets_);
-    bucket->name_ += fmt::format(".{}", buckets.size());
-    bucket->keep_only(std::move(members));
-    buckets.push_back(std::move(bucket));
+    buckets.push_back(subset(std::to_string(buckets.size()), std::move(members)));
   }
   return buckets;
 }
@@ -116,6 +124,36 @@ std::vector<std::string> PairedTask::labels() const {
   return symbols.empty() ? second_->symbols() : std::move(symbols);
 }
 
+Evaluation PairedTask::evaluate(Network& network, const Dataset& data, int64_t limit) const {
+  const auto& set = dynamic_cast<const PairedSet&>(data);
+  const int64_t count = set.examples_within(limit, network.settings());
+  std::vector<int32_t> chosen(count);
+  std::vector<int64_t> lengths(count), starts(count + 1);  // of each one's losses
+  for (int64_t i = 0; i < count; ++i) {
+    chosen[i] = i * set.pairs()->first->size() / count;
+    lengths[i] = set.length_of(chosen[i]);
+    starts[i + 1] = starts[i] + set.targets_of(chosen[i]);
+  }
+
+  std::vector<float> losses(starts.back());
+  std::optional<double> correct;
+  for (const std::vector<int32_t>& places : length_octaves(lengths)) {
+    std::vector<int32_t> members(places.size());
+    std::ranges::transform(places, members.begin(), [&](int32_t at) { return chosen[at]; });
+    const auto octave = set.subset(fmt::format("{}of{}", places.front(), count), members);
+    const Evaluation part = Task::evaluate(network, *octave, all_targets);
+    auto next = part.losses.begin();
+    for (const int32_t at : places) {
+      next = std::ranges::copy_n(next, starts[at + 1] - starts[at], &losses[starts[at]]).in;
+    }
+    if (!part.measures.has("accuracy")) continue;
+    correct = correct.value_or(0) + std::round(part.measures.real("accuracy") * part.losses.size());
+  }
+  Evaluation evaluation = summarize(std::move(losses));
+  if (correct) evaluation.measures.set("accuracy", *correct / starts.back());
+  return evaluation;
+}
+
 const std::shared_ptr<const Pairs>& PairedTask::pairs_of(const Dataset& data) {
   return dynamic_cast<const PairedSet&>(data).pairs();
 }
@@ -153,15 +191,6 @@ void PairedTask::describe(Splits& splits) const {
     }
   }
   splits.fingerprint = digest.hex();
-}
-
-void for_each_batch(int64_t count, int64_t batch,
-                    const std::function<void(std::span<const int32_t>, int64_t)>& visit) {
-  std::vector<int32_t> indices(batch);
-  for (int64_t first = 0; first < count; first += batch) {
-    for (int64_t row = 0; row < batch; ++row) indices[row] = std::min(first + row, count - 1);
-    visit(indices, std::min(batch, count - first));
-  }
 }
 
 }  // namespace fg::training

@@ -5,12 +5,10 @@
 #include <functional>
 #include <memory>
 
+#include "training/apply.h"
 #include "training/source.h"
 
 namespace fg::training {
-
-/// The batch when a model is only applied. A large picture takes megabytes on its way through.
-inline constexpr int64_t inputs_at_once = 64;
 
 struct Pairs {
   std::string name;
@@ -43,11 +41,16 @@ class PairedSet : public Dataset {
   Losses trace(const Tensor& indices, const Settings& settings, Phase phase) const override;
   std::vector<Item> items() const override;
   int64_t most_scored_at_once() const override { return inputs_at_once; }
-  /// None unless the first inputs have lengths.
+  /// None unless the first inputs or the targets have lengths.
   Buckets buckets() const override;
 
- private:
   int64_t targets_of(int64_t pair) const;
+  /// What a batch that holds this pair is padded to, on its longer side.
+  int64_t length_of(int64_t pair) const;
+  /// Those pairs alone. `name` tells them from every other choice of this set's.
+  std::unique_ptr<PairedSet> subset(const std::string& name, std::vector<int32_t> members) const;
+
+ private:
   void keep_only(std::vector<int32_t> members);
 
   std::shared_ptr<const Pairs> pairs_;
@@ -74,6 +77,8 @@ class PairedTask : public Task {
   std::string vocabulary_fingerprint() const override;
   /// Of the first source that has ids.
   std::vector<std::string> labels() const override;
+  /// Scores long pairs apart from short ones.
+  Evaluation evaluate(Network& network, const Dataset& data, int64_t limit) const override;
 
  protected:
   virtual Losses losses(const PairBatch& batch) const = 0;
@@ -94,10 +99,5 @@ class PairedTask : public Task {
   std::unique_ptr<Source> first_, second_;
   mutable int names_ = 0;
 };
-
-/// Calls `visit` with the i32 indices of each batch of `count` inputs, and with how many of them
-/// are new: the last batch is filled up with its last index.
-void for_each_batch(int64_t count, int64_t batch,
-                    const std::function<void(std::span<const int32_t>, int64_t)>& visit);
 
 }  // namespace fg::training

@@ -35,10 +35,13 @@ class Beam {
   }
 
   /// A text that the limit cut short serves only if none has ended.
-  const Hypothesis& best() const {
-    return *std::ranges::max_element(ended_.empty() ? open_ : ended_, {}, [](const Hypothesis& h) {
+  Hypothesis best() const {
+    const auto score = [](const Hypothesis& h) {
       return h.log_probability / (h.tokens.size() + 1);
-    });
+    };
+    Hypothesis text = *std::ranges::max_element(ended_.empty() ? open_ : ended_, {}, score);
+    text.is_final = is_over();
+    return text;
   }
 
  private:

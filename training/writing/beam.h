@@ -11,6 +11,7 @@ namespace fg::training {
 struct Hypothesis {
   std::vector<int32_t> tokens;
   double log_probability = 0;
+  bool is_final = false;  // a higher limit would find the same
 };
 
 /// Gives each row the text of the row `parents[row]` and then `tokens[row]`. Returns the log

@@ -33,7 +33,6 @@ Tensor classify(const Input& in, int64_t classes) {
 
 void configure_encoder(Settings& settings, const DataSize& data) {
   if (settings.text("task") == "classify") {
-    settings.suggest("context", std::min<int64_t>(data.longest, 256));
     suggest_blocks(settings, 64, 2);
     settings.suggest("batch", 32);
     suggest_steps(settings, data.items, 3, 300, 3000);

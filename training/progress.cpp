@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "runtime/platform.h"
+#include "runtime/ranks.h"
 
 namespace fg::training {
 namespace {
@@ -21,6 +22,10 @@ std::string clock_time(double seconds) {
 }
 
 }  // namespace
+
+void note(const std::string& message) {
+  if (runtime::world()->is_first()) std::cerr << fmt::format("note: {}\n", message);
+}
 
 Progress::Progress(int64_t first_step, int64_t last_step, bool quiet)
     : first_step_(first_step), last_step_(last_step), quiet_(quiet) {}

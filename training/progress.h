@@ -7,6 +7,9 @@
 
 namespace fg::training {
 
+/// Tells the user, on standard error, of something that is no mistake but may surprise.
+void note(const std::string& message);
+
 /// Shows on standard error how training goes: a bar on a terminal, and occasional lines in a log.
 class Progress {
  public:

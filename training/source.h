@@ -63,6 +63,9 @@ class Source {
   /// The entries that one argument of `predict` stands for, such as a folder's files.
   virtual std::vector<Entry> entries_of(const std::string& argument,
                                         const Settings& settings) const = 0;
+  /// What users type may be spelled in another way than the training data were. By default they
+  /// stay as they are.
+  virtual std::vector<Entry> respelled(std::vector<Entry> entries) const { return entries; }
   /// The form: all that `InputKind::start` needs to restore it.
   virtual Record form() const = 0;
   /// The name of each id, if the inputs are ids.

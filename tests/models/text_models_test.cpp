@@ -7,6 +7,7 @@
 #include "models/models.h"
 #include "tests/fails_with.h"
 #include "tests/models/gradient_check.h"
+#include "tests/notes.h"
 #include "tests/scratch_folder.h"
 #include "training/analysis.h"
 #include "training/language/nearest.h"
@@ -16,6 +17,8 @@ namespace fg::models {
 namespace {
 
 using testing::fails_with;
+using ::testing::HasSubstr;
+using testing::notes_of;
 
 class TextModel : public ::testing::Test {
  protected:
@@ -101,7 +104,21 @@ TEST_F(Seq2Seq, CachedSearchEqualsAFullPass) {
 TEST_F(Seq2Seq, WritesOnPastItsFirstCache) {
   const Settings changes = {{"steps", 10}, {"no-eval", true}, {"beam", 1}};
   training::train(seq2seq(), tiny("a\t" + repeated("A", 80), changes));
-  EXPECT_EQ(predict("a").text("output"), repeated("A", 101));
+  EXPECT_THAT(notes_of([&] { EXPECT_EQ(predict("a").text("output"), repeated("A", 101)); }),
+              HasSubstr("did not end"));
+}
+
+TEST_F(Seq2Seq, TakesAndWritesOrdinaryPunctuation) {
+  const std::string rows = "sie spielen .\tThey play.\nsie spielen ?\t(They play?)\n";
+  const Record report = training::train(seq2seq(), tiny(rows, {{"steps", 80}, {"beam", 1}}));
+  EXPECT_EQ(report.integer("vocabulary"), 8);  // with the boundary and the unknown word
+  EXPECT_EQ(report.real("val_accuracy"), 1);
+  EXPECT_EQ(notes_of([&] {
+              EXPECT_EQ(predict("Sie spielen.").text("output"), "They play.");
+              EXPECT_EQ(predict("Sie spielen?").text("output"), "(They play?)");
+            }),
+            "");
+  EXPECT_THAT(notes_of([&] { predict("Sie lachen."); }), HasSubstr("'lachen.'"));
 }
 
 TEST_F(Seq2Seq, ResumesToTheBitAcrossBuckets) {
@@ -158,6 +175,13 @@ TEST_F(Encoder, ClassifiesAndFindsTheNearestLines) {
   EXPECT_GT(training::train(encoder(), tiny(labelled, {{"steps", 100}})).real("val_accuracy"),
             0.98);
   EXPECT_EQ(predict("d c").text("output"), "without");
+  const std::string late = repeated("b", 5) + " a";
+  EXPECT_THAT(
+      notes_of([&] { EXPECT_EQ(predict(late, {{"context", 4}}).text("output"), "without"); }),
+      HasSubstr("only the first 4 tokens"));
+  EXPECT_EQ(predict(late).text("output"), "with");
+  EXPECT_EQ(score("a b\twith\n" + repeated("a", 40) + "\twithout\nb c\twithout").real("accuracy"),
+            2.0 / 3);
   const std::string file = folder.write("lines", "c d b\n\nb a\nd d\nc c a b\n").string();
   const List nearest = training::nearest_lines(
       all(), {{"RUN", path("run")}, {"FILE", file}, {"QUERY", "b a"}, {"count", 2}});

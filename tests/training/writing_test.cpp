@@ -7,6 +7,7 @@
 #include "tests/scratch_folder.h"
 #include "training/buckets.h"
 #include "training/rows.h"
+#include "training/text/spelling.h"
 #include "training/writing/beam.h"
 #include "training/writing/bleu.h"
 
@@ -49,6 +50,14 @@ TEST_F(Rows, OfOtherThanTwoFieldsAreRefusedWithTheirLine) {
   EXPECT_THAT([&] { read("a\tb\nc\t\n"); }, testing::fails_with("rows.tsv, line 2"));
   EXPECT_THAT([&] { read("a\tb\tc\n"); }, testing::fails_with("has 3"));
   EXPECT_THAT([&] { read(" \n"); }, testing::fails_with("rows.tsv has no text"));
+}
+
+TEST(Punctuation, ComesOffWordsAndGoesBackOn) {
+  const std::string text = "„Don't,“ - he said (twice)... ¿sí? 3.5 ...";
+  EXPECT_EQ(detach_punctuation(text, "+"),
+            "„+ Don't +, +“ - he said (+ twice +) +. +. +. ¿+ sí +? 3.5 ...");
+  EXPECT_EQ(attach_punctuation(detach_punctuation(text, joiner)), text);
+  EXPECT_FALSE(has_attached_punctuation("a t-shirt , 3.5 ."));
 }
 
 TEST(Buckets, HoldSimilarLengthsAndKeepOutliersApart) {

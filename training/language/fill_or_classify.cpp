@@ -6,11 +6,13 @@
 namespace fg {
 namespace {
 
+constexpr int64_t default_passage_tokens = 256;
+
 /// Mostly, so that a few broken rows get their message instead of changing the task.
 bool holds_labelled_rows(const Settings& settings) {
   const bool is_stream = settings.has("format") && settings.text("format") == "text";
   if (!settings.has("DATA") || (is_stream && !settings.has("from"))) return false;
-  if (training::has_ending(settings.text("DATA"), {".tsv"})) return true;
+  if (training::has_ending(settings.text("DATA"), {".tsv", ".csv"})) return true;
   const std::vector<training::Entry> lines = training::preview_lines(settings);
   return 2 * std::ranges::count_if(lines, training::has_fields) > std::ssize(lines);
 }
@@ -34,7 +36,9 @@ Objective fill_or_classify(std::function<Tensor(const Input&)> fill, Classifier 
     if (!settings.has("task")) {
       settings.set("task", holds_labelled_rows(settings) ? "classify" : "fill");
     }
-    const Objective& chosen = settings.text("task") == "fill" ? filling : labelling;
+    const bool fills = settings.text("task") == "fill";
+    if (!fills) settings.suggest("context", default_passage_tokens);
+    const Objective& chosen = fills ? filling : labelling;
     settings.update(resolve(chosen.data_options, settings));
     return chosen.start(vocabulary);
   };

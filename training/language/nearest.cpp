@@ -27,8 +27,9 @@ List nearest_lines(const Models& models, const Settings& settings) {
   lines.push_back(typed_input(settings.text("QUERY")));
   const TextSource source(TextSource::Kind::passages, trained.task->vocabulary());
   Network network = trained.network();
-  const Array vectors = apply_to_all(network, *source.read("lines", lines, trained.settings),
-                                     trained.model->represent);
+  const Array vectors =
+      apply_to_all(network, *source.read("lines", source.respelled(lines), trained.settings),
+                   trained.model->represent);
   center_rows(vectors);
 
   const int64_t query = std::ssize(lines) - 1;

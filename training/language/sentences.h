@@ -36,18 +36,25 @@ class TextSource : public Source {
                                      const Settings& settings) override;
   std::vector<Entry> entries_of(const std::string& argument,
                                 const Settings& settings) const override;
+  /// In lower case if the vocabulary is, and with the punctuation cut off unknown words.
+  std::vector<Entry> respelled(std::vector<Entry> entries) const override;
   Record form() const override;
   std::vector<std::string> symbols() const override;
 
   const Tokenizer& tokenizer() const { return *tokenizer_; }
   /// The ids of a part of an entry.
   std::vector<int32_t> encode(std::string_view text, const Entry& entry) const;
+  std::string decode(std::span<const int32_t> ids) const;
 
  private:
   int64_t id_count() const;
-  void note_unknown_words(const Entry& entry) const;
+  /// As the tokenizer takes it.
+  std::string cleaned(std::string_view text, TokenKind kind) const;
+  bool knows_words(std::string_view text) const;
+  std::string with_known_words(const Entry& entry) const;
 
   Kind kind_;
+  bool detaches_punctuation_ = false;
   std::shared_ptr<const Tokenizer> tokenizer_;
 };
 

@@ -15,7 +15,6 @@ Input TokenRows::gather(const Tensor& indices, int64_t longest, const Settings& 
   const Graph graph = indices.graph();
   const Tensor ids = graph.table(name_ + ".ids", ids_, {std::ssize(ids_)});
   const Tensor starts = graph.table(name_ + ".starts", starts_, {size() + 1});
-  if (settings.has("context")) longest = std::min(longest, settings.integer("context"));
   const Tensor rows = indices.unsqueeze(1), places = starts[rows] + graph.arange(longest);
   const Tensor present = places < starts[rows + 1];
   return {where(present, ids[minimum(places, std::ssize(ids_) - 1)], 0), present, vocabulary_,

@@ -19,7 +19,6 @@ class TokenRows : public Inputs {
 
   int64_t size() const override { return std::ssize(starts_) - 1; }
   int64_t length(int64_t index) const override { return starts_[index + 1] - starts_[index]; }
-  /// Keeps only the first "context" tokens of each, if there is such a setting.
   Input gather(const Tensor& indices, int64_t longest, const Settings& settings,
                Phase phase) const override;
   std::string fingerprint() const override;

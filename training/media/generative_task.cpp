@@ -157,10 +157,11 @@ std::vector<std::string> GenerativeTask::make_files(Network& network,
   if (std::ssize(prompts) > most_samples) {
     fail("{} samples are more than the limit of {}", prompts.size(), most_samples);
   }
+  const std::vector<Entry> spelled = second().respelled({prompts.begin(), prompts.end()});
   const std::vector<std::vector<float>> samples =
-      make(network, *second().read(new_name(), prompts, network.settings()), settings);
+      make(network, *second().read(new_name(), spelled, network.settings()), settings);
   if (!runtime::world()->is_first()) return {};
-  if (is_folder) return write_folder(output, medium, prompts, samples);
+  if (is_folder) return write_folder(output, medium, spelled, samples);
   medium.write(output, samples);
   return {prompts.size(), output.string()};
 }

@@ -34,7 +34,7 @@ class ClassificationTask : public PairedTask {
   List predict(Network& network, const List& arguments, const Settings&) const override {
     const std::vector<Entry> entries = first().entries_of_all(arguments, network.settings());
     const std::vector<std::string> labels = second().symbols();
-    const auto inputs = first().read(new_name(), entries, network.settings());
+    const auto inputs = first().read(new_name(), first().respelled(entries), network.settings());
     const Array answers = apply_to_all(network, *inputs, [&](const Input& input) {
       const Tensor chances = softmax(classifier_(input, std::ssize(labels)));
       return stack({argmax(chances).to(f32), amax(chances, -1)}, 1);

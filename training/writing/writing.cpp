@@ -8,6 +8,7 @@
 #include "training/language/sentences.h"
 #include "training/language/sequences.h"
 #include "training/paired/paired_task.h"
+#include "training/progress.h"
 #include "training/writing/bleu.h"
 #include "training/writing/writer.h"
 
@@ -53,7 +54,7 @@ class WritingTask : public PairedTask {
     Bleu bleu;
     double exact = 0;
     for (size_t i = 0; i < found.size(); ++i) {
-      const std::string text = text_of(found[i]);
+      const std::string text = output().decode(found[i].tokens);
       bleu.add(text, pairs.rows[i].second);
       exact += words_in(text) == words_in(pairs.rows[i].second);
     }
@@ -66,11 +67,15 @@ class WritingTask : public PairedTask {
                const Settings& /*settings*/) const override {
     const std::vector<Entry> entries = first().entries_of_all(arguments, network.settings());
     const std::vector<Hypothesis> found =
-        search(network, *first().read(new_name(), entries, network.settings()));
+        search(network, *first().read(new_name(), first().respelled(entries), network.settings()));
     List predictions;
     for (size_t i = 0; i < found.size(); ++i) {
-      predictions.emplace_back(
-          prediction(entries[i], text_of(found[i]), std::exp(found[i].log_probability)));
+      if (std::ssize(found[i].tokens) == output().limit()) {
+        note(fmt::format("the text for '{}' did not end, and was cut at {} tokens", entries[i].text,
+                         output().limit()));
+      }
+      predictions.emplace_back(prediction(entries[i], output().decode(found[i].tokens),
+                                          std::exp(found[i].log_probability)));
     }
     return predictions;
   }
@@ -82,9 +87,6 @@ class WritingTask : public PairedTask {
   PairedSet::Targets targets() const override { return PairedSet::Targets::tokens_and_end; }
 
   const OutputSource& output() const { return dynamic_cast<const OutputSource&>(second()); }
-  std::string text_of(const Hypothesis& found) const {
-    return output().tokenizer().decode(found.tokens);
-  }
 
   std::vector<Hypothesis> search(Network& network, const Inputs& inputs) const {
     const Writer::Sizes sizes = {.vocabulary = output().tokenizer().vocabulary().size(),

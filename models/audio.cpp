@@ -32,6 +32,7 @@ Model audio() {
           .options = join({sense_options(), transformer_options()}),
           .configure = configure_audio,
           .objective = classification(sound_inputs(), audio_forward),
+          .head = "head",
           .patience = 0};  // its loss wavers until the rate has fallen
 }
 

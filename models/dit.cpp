@@ -73,7 +73,8 @@ Model dit() {
           .summary = "A diffusion transformer that draws pictures of a class",
           .options = join({own, transformer_options()}),
           .configure = configure_dit,
-          .objective = latent_diffusion({encode_picture, decode_picture}, dit_velocity)};
+          .objective = latent_diffusion({encode_picture, decode_picture}, dit_velocity),
+          .head = "class"};
 }
 
 }  // namespace fg::models

@@ -35,6 +35,7 @@ Model vit() {
           .options = join({sense_options(), transformer_options()}),
           .configure = configure_vit,
           .objective = classification(picture_inputs(), vit_forward),
+          .head = "head",
           .patience = 0};  // its loss wavers until the rate has fallen
 }
 

@@ -35,7 +35,7 @@ Checkpoint::Place Checkpoint::place_of(const std::string& name) const {
 }
 
 bool Checkpoint::provides(const std::string& name) const {
-  return !name.starts_with(open_layer_ + ".") || file_->entries().contains(name);
+  return !name.starts_with(open_layer_ + ".");
 }
 
 void Checkpoint::read(const std::string& name, const Array& array) const {

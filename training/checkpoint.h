@@ -27,7 +27,7 @@ class Checkpoint {
   /// One entry of the metadata, or nothing.
   std::string note(const std::string& key) const;
 
-  /// Lets the file lack the tensors of this layer, which then start as they would without it.
+  /// Withholds the tensors of this layer, which then start as they would without a checkpoint.
   void leave_open(std::string layer) { open_layer_ = std::move(layer); }
   bool provides(const std::string& name) const;
 

@@ -64,7 +64,7 @@ struct Model {
   std::string embedding;
   /// Reads a folder that is not a run, if it recognizes what is there.
   std::function<std::optional<Import>(const std::filesystem::path& folder)> import;
-  /// The layer that starts anew in fine-tuning if the other run lacks it, if there is one.
+  /// The layer that starts anew when fine-tuning learns other labels, if there is one.
   std::string head;
   /// Maps texts to vectors of [batch, width] that are near when the texts are alike, if it can.
   std::function<Tensor(const Input& texts)> represent;

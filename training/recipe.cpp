@@ -45,13 +45,13 @@ Recipe::Recipe(const Model& model, const Settings& given, const std::optional<Re
     chosen.update(origin.settings);
     known = origin.task->vocabulary();
     start = origin.weights;
-    start->leave_open(model.head);
   }
   const Objective& objective = model.objective;
   task = objective.choose ? objective.choose(known, chosen) : objective.start(known);
 
   const Options options = options_of(model);
   data = load_splits(*task, given, resolve(options, chosen));
+  if (start && task->vocabulary() != known) start->leave_open(model.head);
   if (given.has("weights")) {
     start.emplace(given.text("weights"));
     require_same_vocabulary(*start, *task);

@@ -1,13 +1,13 @@
 #include "training/rows.h"
 
 #include <algorithm>
-#include <cctype>
 #include <ranges>
 #include <set>
 
 #include "training/text/corpus.h"
 #include "training/text/pieces.h"
 #include "training/text/read.h"
+#include "training/text/spelling.h"
 
 namespace fg::training {
 namespace {
@@ -42,19 +42,21 @@ Row row_of(const Entry& line) {
   return {{std::move(fields[0]), line.file, line.line}, std::move(fields[1])};
 }
 
-std::string lower_ascii(std::string text) {
-  for (char& letter : text) letter = std::tolower(static_cast<unsigned char>(letter));
-  return text;
-}
-
 /// Only the usual names count, so that no real row is lost.
 bool is_header(const Row& row) {
   static const std::set<std::string> names = {
       "audio",  "caption", "category", "class",      "file",       "filename", "image",
       "input",  "label",   "output",   "path",       "sentence",   "source",   "src",
       "target", "text",    "tgt",      "transcript", "translation"};
-  const std::string first = lower_ascii(row.first.text), second = lower_ascii(row.second);
+  const std::string first = lower_case(row.first.text), second = lower_case(row.second);
   return first != second && names.contains(first) && names.contains(second);
+}
+
+void apply_header(std::vector<Row>& rows) {
+  const std::string first = lower_case(rows.front().first.text);
+  rows.erase(rows.begin());
+  if (first != "label" && first != "class" && first != "category") return;
+  for (Row& row : rows) std::swap(row.first.text, row.second);
 }
 
 }  // namespace
@@ -69,24 +71,31 @@ Option encoding_option() {
 
 bool is_stray(const std::filesystem::path& path) {
   const std::string name = path.filename().string();
-  return name.starts_with('.') || name == "__MACOSX";
+  return name.starts_with('.') || name == "__MACOSX" || name == "Thumbs.db" ||
+         name == "desktop.ini";
 }
 
 bool has_ending(const std::filesystem::path& file, const std::vector<std::string>& endings) {
-  return std::ranges::count(endings, lower_ascii(file.extension())) > 0;
+  return std::ranges::count(endings, lower_case(file.extension().string())) > 0;
 }
 
-std::vector<Entry> files_below(const std::filesystem::path& folder,
-                               const std::vector<std::string>& endings) {
+std::vector<Entry> files_below(const std::filesystem::path& folder) {
   std::vector<Entry> files;
   for (std::filesystem::recursive_directory_iterator at(folder), end; at != end; ++at) {
     if (is_stray(*at)) {
       at.disable_recursion_pending();
-    } else if (has_ending(*at, endings) && !at->is_directory()) {
+    } else if (!at->is_directory()) {
       files.push_back({at->path().string()});
     }
   }
   std::ranges::sort(files, {}, &Entry::text);
+  return files;
+}
+
+std::vector<Entry> files_below(const std::filesystem::path& folder,
+                               const std::vector<std::string>& endings) {
+  std::vector<Entry> files = files_below(folder);
+  std::erase_if(files, [&](const Entry& file) { return !has_ending(file.text, endings); });
   return files;
 }
 
@@ -115,7 +124,7 @@ bool has_fields(const Entry& line) { return line.text.find('\t') != std::string:
 std::vector<Row> rows_in(const std::vector<Entry>& lines) {
   std::vector<Row> rows;
   std::ranges::transform(lines, std::back_inserter(rows), row_of);
-  if (rows.size() > 1 && is_header(rows.front())) rows.erase(rows.begin());
+  if (rows.size() > 1 && is_header(rows.front())) apply_header(rows);
   // The first field may name a file, whose name must keep its bytes.
   for (Row& row : rows) row.second = normalize(std::move(row.second), TokenKind::character);
   return rows;

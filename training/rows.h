@@ -32,7 +32,9 @@ Option encoding_option();
 bool is_stray(const std::filesystem::path& path);
 /// In any case. The `endings` are in lower case.
 bool has_ending(const std::filesystem::path& file, const std::vector<std::string>& endings);
-/// The files at any depth that have one of the `endings`, in order and without strays.
+/// The files at any depth, in order and without strays.
+std::vector<Entry> files_below(const std::filesystem::path& folder);
+/// Those that have one of the `endings`.
 std::vector<Entry> files_below(const std::filesystem::path& folder,
                                const std::vector<std::string>& endings);
 
@@ -43,7 +45,7 @@ std::vector<Entry> preview_lines(const Settings& given);
 /// Whether a line has a tab.
 bool has_fields(const Entry& line);
 /// Fails, with the file and the line, on one that is not two fields. Leaves out a header such as
-/// "text" and "label".
+/// "text" and "label", and puts the label second if the header has it first.
 std::vector<Row> rows_in(const std::vector<Entry>& lines);
 
 std::vector<Entry> first_column(const std::vector<Row>& rows);

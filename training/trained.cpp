@@ -51,6 +51,16 @@ void require_applicable(const Options& all, const Options& own, const Settings& 
   }
 }
 
+void require_none_of(const Options& other, const Options& chosen, const Settings& settings,
+                     std::string_view what) {
+  for (const Option& option : other) {
+    if (!settings.has(option.name) || find_option(chosen, option.name)) continue;
+    if (option.fallback != settings.at(option.name)) {
+      fail("--{} does not apply to {}", option.name, what);
+    }
+  }
+}
+
 void require_same_vocabulary(const Checkpoint& checkpoint, const Task& task) {
   const std::string recorded = checkpoint.note("vocabulary");
   if (!recorded.empty() && recorded != task.vocabulary_fingerprint()) {

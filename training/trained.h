@@ -20,6 +20,11 @@ void require_applicable(const Options& all, const Options& own, const Settings& 
                         const Model& model);
 
 /// Fails if the checkpoint says that it was trained with another vocabulary than the task's.
+/// For a model that chooses between two objectives: fails if an option that only the `other` has is
+/// not at its fallback. `what` names the chosen one's work.
+void require_none_of(const Options& other, const Options& chosen, const Settings& settings,
+                     std::string_view what);
+
 void require_same_vocabulary(const Checkpoint& checkpoint, const Task& task);
 
 /// A model as training or another tool left it in a folder.

@@ -12,6 +12,7 @@
 #include "models/models.h"
 #include "tests/fails_with.h"
 #include "tests/models/gradient_check.h"
+#include "tests/notes.h"
 #include "tests/scratch_folder.h"
 #include "training/analysis.h"
 #include "training/train.h"
@@ -20,6 +21,8 @@ namespace fg::models {
 namespace {
 
 using testing::fails_with;
+using ::testing::HasSubstr;
+using testing::notes_of;
 
 /// The class "low" has a bright lower half or a low tone, and "high" the opposite.
 class Senses : public ::testing::Test {
@@ -65,6 +68,8 @@ class Senses : public ::testing::Test {
     EXPECT_EQ(answers[0].as<Record>().text("input"), at("data/low/0" + ending));
     EXPECT_EQ(answers[0].as<Record>().text("output"), "low");
     EXPECT_EQ(answers[4].as<Record>().text("output"), "high");
+    const auto listed = folder.write("data/rows.tsv", "high/0" + ending + "\twrong");
+    EXPECT_EQ(predict({listed.string()}).at(0).as<Record>().text("output"), "high");
     testing::expect_right_gradients(model, tiny({}));
   }
 
@@ -83,6 +88,28 @@ class Senses : public ::testing::Test {
 
 TEST_F(Senses, VitLabelsPictures) { expect_to_classify(vit(), ".png"); }
 
+TEST_F(Senses, FineTuningKeepsTheHeadOnlyForKnownLabels) {
+  training::train(vit(), tiny({{"steps", 2}, {"no-eval", true}}));
+  const Model model = vit();
+  const Settings tuning = tiny({{"from", at("run")}});
+  EXPECT_TRUE(training::Recipe(model, tuning).start.value().provides("head.weight"));
+  rename(folder / "data/low", folder / "data/deep");
+  const std::string notes = notes_of([&] {
+    const training::Recipe recipe(model, tuning);
+    EXPECT_THAT(recipe.task->labels(), ::testing::ElementsAre("deep", "high"));
+    EXPECT_FALSE(recipe.start.value().provides("head.weight"));
+    EXPECT_TRUE(recipe.start.value().provides("patch.weight"));
+  });
+  EXPECT_THAT(notes, HasSubstr("new labels"));
+}
+
+TEST_F(Senses, NotesNameSkippedFilesAndUntrainedLabels) {
+  const std::string val = folder.write("data/val.tsv", "low/0.png\tLow").string();
+  EXPECT_THAT(notes_of([&] { training::Recipe(vit(), tiny({{"val", val}})); }),
+              ::testing::AllOf(HasSubstr("8 in all, such as " + at("data/high/0.wav")),
+                               HasSubstr("1 of the 3 labels, such as 'Low'")));
+}
+
 TEST_F(Senses, AudioLabelsSounds) { expect_to_classify(audio(), ".wav"); }
 
 TEST_F(Senses, CaptionSpellsWhatItSeesOrHears) {
@@ -98,6 +125,9 @@ TEST_F(Senses, CaptionSpellsWhatItSeesOrHears) {
                                  {"beam", 2},
                                  {"replace", true}});
     EXPECT_EQ(training::train(caption(), given).real("val_accuracy"), 1);
+    Settings mistaken = given;
+    mistaken.set(ending == ".png" ? "bands" : "size", 8);
+    EXPECT_THAT([&] { training::train(caption(), mistaken); }, fails_with("does not apply"));
     if (ending == ".png") continue;
     EXPECT_EQ(predict({at("data/low/0.wav")}).at(0).as<Record>().text("output"), "so low");
     testing::expect_right_gradients(caption(), given);
@@ -118,6 +148,10 @@ TEST_F(Senses, DitDrawsTheClassAskedFor) {
   EXPECT_LT(top_over_bottom("drawn/sample-0000.png"), -0.4);
   EXPECT_GT(top_over_bottom("drawn/sample-0001.png"), 0.4);
 
+  EXPECT_THAT([&] { predict({"low"}, {{"output", at("drawn")}}); }, fails_with("--replace"));
+  predict({"low"}, {{"output", at("drawn")}, {"replace", true}});
+  EXPECT_FALSE(exists(folder / "drawn/sample-0001.png"));
+
   predict({"low", "high"});
   EXPECT_EQ(media::count_pixels(at("run/samples.png")), 17 * 8);
   EXPECT_THAT([&] { predict({"wide"}); }, fails_with("no label 'wide'"));
@@ -127,7 +161,7 @@ TEST_F(Senses, DitDrawsTheClassAskedFor) {
 
 TEST_F(Senses, SpeakSaysTheTextAskedFor) {
   training::train(speak(), tiny({{"steps", 300}, {"bands", 8}, {"latent", 2}, {"lr", 0.005}}));
-  predict({"low", "high"}, {{"output", at("said")}, {"temperature", 0.0}});
+  predict({"Low", "high"}, {{"output", at("said")}, {"temperature", 0.0}});
   const auto loudest_band = [&](const std::string& name) {
     const std::vector<float> levels =
         media::MelSpectrogram(8000, 8).analyze(media::read_sound(at(name)).samples);
@@ -182,6 +216,7 @@ TEST_F(Senses, StrayFilesAndManifestsChangeNothing) {
   folder.write("data/low/1.png", "broken");
   EXPECT_THAT([&] { fingerprint("data"); }, fails_with("low/1.png"));
   EXPECT_THAT([&] { fingerprint("data/rows.tsv"); }, fails_with("rows.tsv, line 6", "low/1.png"));
+  EXPECT_THAT([&] { fingerprint("data/high/0.png"); }, fails_with("is one PNG"));
   EXPECT_THAT([&] { fingerprint("data/high"); }, fails_with("no class folder"));
   create_directory(folder / "splits");
   rename(folder / "data", folder / "splits/train");

@@ -196,6 +196,16 @@ TEST_F(Encoder, ARowWithoutItsTabDoesNotChangeTheTask) {
               fails_with("line 1"));
 }
 
+TEST_F(Encoder, RefusesWhatItWouldIgnoreOrMisread) {
+  const auto refusal = [&](const std::string& data, const Settings& changes) {
+    return [given = tiny(data, changes)] { training::train(encoder(), given); };
+  };
+  EXPECT_THAT(refusal(labelled, {{"mask-share", 0.3}}), fails_with("--mask-share", "classifying"));
+  EXPECT_THAT(refusal("abc", {{"label-smoothing", 0.1}}), fails_with("smoothing", "filling in"));
+  EXPECT_THAT(refusal("abc", {{"DATA", folder.write("a.csv", "good,1\nbad,0").string()}}),
+              fails_with("line 1", "a tab"));
+}
+
 TEST_F(Encoder, RefusesLabelsInTheFirstColumn) {
   std::string swapped;
   for (int row = 0; row < 30; ++row) swapped += fmt::format("{}\ttext {}\n", row % 2, row);

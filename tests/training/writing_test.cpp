@@ -42,6 +42,7 @@ TEST_F(Rows, LoseOnlyTheQuotesThatASpreadsheetAdds) {
 
 TEST_F(Rows, MayHaveAHeader) {
   EXPECT_THAT(read("Text\tLabel\ntext\tlabel"), ElementsAre("2:text|label"));
+  EXPECT_THAT(read("Label\ttext\nham\thello"), ElementsAre("2:hello|ham"));
   EXPECT_THAT(read("text\ttexte\na\tb"), SizeIs(2));
 }
 

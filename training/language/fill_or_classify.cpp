@@ -2,6 +2,7 @@
 
 #include "training/language/masked_tokens.h"
 #include "training/language/sentences.h"
+#include "training/trained.h"
 
 namespace fg {
 namespace {
@@ -39,6 +40,11 @@ Objective fill_or_classify(std::function<Tensor(const Input&)> fill, Classifier 
     const bool fills = settings.text("task") == "fill";
     if (!fills) settings.suggest("context", default_passage_tokens);
     const Objective& chosen = fills ? filling : labelling;
+    const char* what = fills ? "filling in" : "classifying";
+    training::require_none_of(either.learning_options, join({{task}, chosen.learning_options}),
+                              settings, what);
+    if (!vocabulary)
+      training::require_none_of(either.data_options, chosen.data_options, settings, what);
     settings.update(resolve(chosen.data_options, settings));
     return chosen.start(vocabulary);
   };

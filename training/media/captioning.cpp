@@ -1,6 +1,7 @@
 #include "training/media/captioning.h"
 
 #include "training/media/sources.h"
+#include "training/trained.h"
 
 namespace fg {
 namespace {
@@ -28,7 +29,11 @@ Objective captioning(const WritingModel& forward) {
   };
   either.choose = [=](const std::optional<Record>& vocabulary, Settings& settings) {
     if (vocabulary) return either.start(vocabulary);
-    return (holds_sounds(settings) ? sounds : pictures).start(vocabulary);
+    const bool hears = holds_sounds(settings);
+    const Objective& chosen = hears ? sounds : pictures;
+    training::require_none_of(either.data_options, chosen.data_options, settings,
+                              hears ? "sounds" : "pictures");
+    return chosen.start(vocabulary);
   };
   return either;
 }

@@ -18,6 +18,12 @@ namespace fs = std::filesystem;
 constexpr size_t most_usual_prompts = 1000;
 constexpr int64_t most_default_samples = 100, most_samples = 10'000;
 
+constexpr const char* sample_list = "samples.tsv";
+
+std::string sample_name(size_t index, const MediaSource& medium) {
+  return fmt::format("sample-{:04}{}", index, medium.ending());
+}
+
 /// A file for each sample, and a list of them with their prompts that `eval` and `train` can read.
 std::vector<std::string> write_folder(const fs::path& folder, const MediaSource& medium,
                                       std::span<const Entry> prompts,
@@ -26,12 +32,13 @@ std::vector<std::string> write_folder(const fs::path& folder, const MediaSource&
   std::vector<std::string> files;
   std::string rows;
   for (size_t i = 0; i < samples.size(); ++i) {
-    const std::string name = fmt::format("sample-{:04}{}", i, medium.ending());
+    const std::string name = sample_name(i, medium);
     medium.write(folder / name, samples.subspan(i, 1));
     files.push_back((folder / name).string());
     rows += fmt::format("{}\t{}\n", name, prompts[i].text);
   }
-  runtime::replace_file(folder / "samples.tsv", rows);
+  runtime::replace_file(folder / sample_list, rows);
+  for (size_t earlier = samples.size(); remove(folder / sample_name(earlier, medium));) ++earlier;
   return files;
 }
 
@@ -44,15 +51,13 @@ GenerativeTask::GenerativeTask(const InputKind& medium, const InputKind& prompts
   for (const Value& text : vocabulary->list("prompts")) usual_prompts_.push_back(to_string(text));
 }
 
-Splits GenerativeTask::load(const DataFiles& files, const Settings& settings) {
-  Splits splits = PairedTask::load(files, settings);
-  if (!usual_prompts_.empty()) return splits;
+void GenerativeTask::learn(const std::vector<Row>& rows, const Settings& settings) {
+  PairedTask::learn(rows, settings);
   std::set<std::string> seen;
-  for (const Row& row : pairs_of(*splits.train)->rows) {
+  for (const Row& row : rows) {
     if (seen.size() < most_usual_prompts) seen.insert(row.second);
   }
-  usual_prompts_.assign(seen.begin(), seen.end());
-  return splits;
+  if (!std::ranges::includes(usual_prompts_, seen)) usual_prompts_.assign(seen.begin(), seen.end());
 }
 
 Record GenerativeTask::vocabulary() const {
@@ -151,8 +156,12 @@ std::vector<std::string> GenerativeTask::make_files(Network& network,
                               ? fs::path(settings.text("output"))
                               : fs::path(settings.text("RUN")) / ("samples" + medium.ending());
   const bool is_folder = !output.has_extension() || is_directory(output);
-  if (!is_folder && output.extension() != medium.ending()) {
+  if (!is_folder && !has_ending(output, {medium.ending()})) {
     fail("--output is {}, but must be a {} file or a folder", output.string(), medium.ending());
+  }
+  if (is_folder && !settings.flag("replace") &&
+      (exists(output / sample_list) || exists(output / sample_name(0, medium)))) {
+    fail("{} already holds samples: pass --replace to discard them", output.string());
   }
   if (std::ssize(prompts) > most_samples) {
     fail("{} samples are more than the limit of {}", prompts.size(), most_samples);
@@ -177,6 +186,7 @@ Objective generative_objective(const InputKind& medium, const InputKind& prompts
       {making,
        {
            text("output", "A PNG or WAV file for all the samples, or a folder; by default in RUN"),
+           flag("replace", "Discard the samples that are in that folder"),
            count("seed", "The same seed gives the same samples").or_else(0),
        }});
   const Options choice = {

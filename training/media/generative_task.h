@@ -19,7 +19,6 @@ class GenerativeTask : public PairedTask {
   GenerativeTask(const InputKind& medium, const InputKind& prompts, Codec codec, int64_t copies,
                  const std::optional<Record>& vocabulary);
 
-  Splits load(const DataFiles& files, const Settings& settings) override;
   /// Adds the prompts that a sample takes if it is given none.
   Record vocabulary() const override;
   /// One, for the codec.
@@ -43,6 +42,7 @@ class GenerativeTask : public PairedTask {
                       const Settings& settings) const = 0;
 
  private:
+  void learn(const std::vector<Row>& rows, const Settings& settings) override;
   std::unique_ptr<Dataset> codec_set(const Dataset& data) const;
   Tensor varied(const Input& inputs) const;
   /// The elements of a picture or a sound for each prompt.
@@ -54,7 +54,7 @@ class GenerativeTask : public PairedTask {
 
   Codec codec_;
   int64_t copies_;
-  std::vector<std::string> usual_prompts_;
+  std::vector<std::string> usual_prompts_;  // sorted
 };
 
 /// Other values, with the rest of `input`.

@@ -5,6 +5,7 @@
 
 #include "runtime/platform.h"
 #include "training/paired/table.h"
+#include "training/progress.h"
 #include "training/text/read.h"
 
 namespace fg::training {
@@ -22,6 +23,12 @@ void visit_file(const Entry& entry, const std::function<void(const fs::path&)>& 
   } catch (const Error& error) {
     fail("{}{}", entry.place(), error.what());
   }
+}
+
+std::string label_of(const fs::path& folder) {
+  return normalize(
+      decode_text(folder.filename().string(), "UTF-8", "the name of " + folder.string()),
+      TokenKind::character);
 }
 
 }  // namespace
@@ -60,7 +67,8 @@ std::unique_ptr<Inputs> MediaSource::synthesize(const std::string& name, int64_t
 }
 
 std::vector<Entry> MediaSource::entries_of(const std::string& argument,
-                                           const Settings& /*settings*/) const {
+                                           const Settings& settings) const {
+  if (has_ending(argument, {".tsv"})) return first_column(rows_of(argument, settings));
   std::error_code unreadable;
   if (!fs::is_directory(argument, unreadable)) return {{argument}};
   std::vector<Entry> files = files_below(argument, endings_);
@@ -69,24 +77,42 @@ std::vector<Entry> MediaSource::entries_of(const std::string& argument,
 }
 
 std::vector<Row> MediaSource::rows_of(const fs::path& file, const Settings& settings) const {
-  if (!is_directory(file)) return Source::rows_of(file, settings);
+  if (is_directory(file)) return rows_of_classes(file);
+  if (has_ending(file, endings_)) {
+    fail("{} is one {} file: give a folder of class folders, or rows of a file and its text",
+         file.string(), formats_);
+  }
+  return Source::rows_of(file, settings);
+}
+
+std::vector<Row> MediaSource::rows_of_classes(const fs::path& folder) const {
   std::vector<Row> rows;
-  for (const fs::path& folder : fs::directory_iterator(file)) {
-    if (is_stray(folder) || !is_directory(folder)) continue;
-    const std::string label = normalize(
-        decode_text(folder.filename().string(), "UTF-8", "the name of " + folder.string()),
-        TokenKind::character);
-    const std::vector<Entry> files = files_below(folder, endings_);
+  std::vector<std::string> skipped;
+  for (const fs::path& inner : fs::directory_iterator(folder)) {
+    if (is_stray(inner) || !is_directory(inner)) continue;
+    const std::string label = label_of(inner);
+    const std::vector<Entry> files = files_below(inner);
     const auto is_nested = [&](const Entry& one) {
-      return fs::path(one.text).parent_path() != folder;
+      return fs::path(one.text).parent_path() != inner;
     };
     if (label == "train" && 2 * std::ranges::count_if(files, is_nested) > std::ssize(files)) {
-      fail("{} holds splits, not classes: name one of them, such as {}", file.string(),
-           folder.string());
+      fail("{} holds splits, not classes: name one of them, such as {}", folder.string(),
+           inner.string());
     }
-    for (const Entry& one : files) rows.push_back({one, label});
+    for (const Entry& one : files) {
+      if (has_ending(one.text, endings_)) {
+        rows.push_back({one, label});
+      } else {
+        skipped.push_back(one.text);
+      }
+    }
   }
-  if (rows.empty()) fail("{} holds no class folder with a {} file in it", file.string(), formats_);
+  if (rows.empty())
+    fail("{} holds no class folder with a {} file in it", folder.string(), formats_);
+  if (!skipped.empty()) {
+    note(fmt::format("skipped what is not a {} file: {} in all, such as {}", formats_,
+                     skipped.size(), std::ranges::min(skipped)));
+  }
   std::ranges::sort(rows, {}, [](const Row& row) { return std::tie(row.second, row.first.text); });
   return rows;
 }

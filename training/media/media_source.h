@@ -21,7 +21,7 @@ class MediaSource : public Source {
                                const Settings& settings) const override;
   std::unique_ptr<Inputs> synthesize(const std::string& name, int64_t count, int64_t classes,
                                      const Settings& settings) override;
-  /// A file, or all of the medium's files below a folder.
+  /// A file, all of the medium's files below a folder, or those in the rows of a .tsv file.
   std::vector<Entry> entries_of(const std::string& argument,
                                 const Settings& settings) const override;
   /// Of a folder, the files in each of its folders, with that folder's name.
@@ -44,6 +44,7 @@ class MediaSource : public Source {
   static double quantile(std::vector<double> values, double share, double otherwise);
 
  private:
+  std::vector<Row> rows_of_classes(const std::filesystem::path& folder) const;
   Array table_for(int64_t count) const;
 
   std::string formats_;

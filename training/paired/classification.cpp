@@ -1,11 +1,13 @@
 #include "training/paired/classification.h"
 
 #include <algorithm>
+#include <set>
 
 #include "frontend/nn.h"
 #include "training/descent.h"
 #include "training/paired/labels.h"
 #include "training/paired/paired_task.h"
+#include "training/progress.h"
 
 namespace fg::training {
 namespace {
@@ -28,6 +30,7 @@ class ClassificationTask : public PairedTask {
           "nearly every row of {} has a label of its own: the text must come first, then the label",
           files.train.string());
     }
+    note_untrained_labels(*splits.train);
     return splits;
   }
 
@@ -48,6 +51,16 @@ class ClassificationTask : public PairedTask {
   }
 
  private:
+  /// Often a label that is spelled in another way in the validation data.
+  void note_untrained_labels(const Dataset& train) const {
+    const std::vector<std::string> labels = second().symbols();
+    std::set<std::string> untrained(labels.begin(), labels.end());
+    for (const Row& row : pairs_of(train)->rows) untrained.erase(row.second);
+    if (untrained.empty()) return;
+    note(fmt::format("no training example has {} of the {} labels, such as '{}'", untrained.size(),
+                     labels.size(), *untrained.begin()));
+  }
+
   Losses losses(const PairBatch& batch) const override {
     const Input& input = batch.first;
     const double smoothing = input.training ? input.settings.real("label-smoothing") : 0;

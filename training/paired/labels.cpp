@@ -4,6 +4,7 @@
 #include <set>
 
 #include "training/paired/table.h"
+#include "training/progress.h"
 #include "training/text/read.h"
 
 namespace fg::training {
@@ -19,9 +20,10 @@ class LabelSource : public Source {
   bool names_files() const override { return false; }
 
   void learn(std::span<const Entry> entries, const Settings& /*settings*/) override {
-    if (!labels_.empty()) return;
     std::set<std::string> distinct;
     for (const Entry& entry : entries) distinct.insert(entry.text);
+    if (std::ranges::includes(labels_, distinct)) return;
+    if (!labels_.empty()) note("the data have new labels, so all labels are learned anew");
     labels_.assign(distinct.begin(), distinct.end());
   }
 
@@ -37,7 +39,7 @@ class LabelSource : public Source {
                                      const Settings& settings) override {
     std::vector<Entry> entries(classes);
     for (int64_t id = 0; id < classes; ++id) entries[id].text = std::to_string(id);
-    learn(entries, settings);
+    if (labels_.empty()) learn(entries, settings);
     entries.resize(count);
     for (int64_t i = 0; i < count; ++i) entries[i].text = labels_[i % labels_.size()];
     return read(name, entries, settings);

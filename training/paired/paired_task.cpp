@@ -75,13 +75,17 @@ Buckets PairedSet::buckets() const {
   return buckets;
 }
 
+void PairedTask::learn(const std::vector<Row>& rows, const Settings& settings) {
+  first_->learn(first_column(rows), settings);
+  second_->learn(second_column(rows), settings);
+}
+
 Splits PairedTask::load(const DataFiles& files, const Settings& settings) {
   std::vector<std::vector<Row>> parts = split_rows(
       files, [&](const std::filesystem::path& file) { return first_->rows_of(file, settings); });
   std::vector<Row> all;
   for (const std::vector<Row>& part : parts) all.insert(all.end(), part.begin(), part.end());
-  first_->learn(first_column(all), settings);
-  second_->learn(second_column(all), settings);
+  learn(all, settings);
 
   Splits splits;
   splits.train = dataset_of(std::move(parts[0]), settings);

@@ -81,6 +81,8 @@ class PairedTask : public Task {
   Evaluation evaluate(Network& network, const Dataset& data, int64_t limit) const override;
 
  protected:
+  /// From the rows of all the splits.
+  virtual void learn(const std::vector<Row>& rows, const Settings& settings);
   virtual Losses losses(const PairBatch& batch) const = 0;
   virtual PairedSet::Targets targets() const { return PairedSet::Targets::one; }
 

@@ -46,6 +46,7 @@ ObjectCache::~ObjectCache() {
   policy.Expiration = std::chrono::days(90);
   policy.MaxSizePercentageOfAvailableSpace = 0;
   policy.MaxSizeBytes = most_cache_bytes;
+  policy.MaxSizeFiles = 20'000;  // pruning looks at each of them
   llvm::pruneCache(folder_, policy);
 }
 

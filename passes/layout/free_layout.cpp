@@ -27,12 +27,19 @@ void FreeLayout::note(const Nest& nest, const Instruction& access,
   for (size_t dim = 0; dim < roles.size(); ++dim) kinds_[dim].push_back(roles[dim]);
 }
 
-Shape FreeLayout::strides(const Type& type, const Target& target) const {
+std::vector<FreeLayout::Order> FreeLayout::orders() const {
+  std::vector<Order> all;
+  for (int dim = 0; dim < kinds_.size(); ++dim) all.insert(all.end(), {{dim, true}, {dim, false}});
+  return all;
+}
+
+Shape FreeLayout::strides(Order chosen, const Type& type, const Target& target) const {
   Shape strides(type.shape.size());
   int64_t stride = 1;
   const auto place = [&](bool inner) {
     for (int dim = static_cast<int>(strides.size()) - 1; dim >= 0; --dim) {
-      if (are_alike(dim, innermost) == inner)
+      if ((chosen.with_its_likes ? are_alike(dim, chosen.innermost) : dim == chosen.innermost) ==
+          inner)
         strides[dim] = std::exchange(stride, stride * type.shape[dim]);
     }
   };

@@ -8,20 +8,26 @@
 namespace fg::passes {
 
 /// The layouts open to a temporary. Dimensions that no product or reduction tells apart, such as
-/// batch and time, are alike. One set of them goes innermost, where it acts as one long axis, and
-/// the others keep their order.
+/// batch and time, are alike. One dimension goes innermost, as a rule with its likes, so that they
+/// act as one long axis. The others keep their order.
 class FreeLayout {
  public:
-  explicit FreeLayout(int rank) : innermost(rank - 1), kinds_(rank) {}
+  struct Order {
+    int innermost = 0;
+    bool with_its_likes = true;
+  };
+
+  explicit FreeLayout(int rank) : order{rank - 1}, kinds_(rank) {}
 
   /// Takes in how one nest uses the dimensions.
   void note(const ir::Nest& nest, const ir::Instruction& access,
             const std::vector<ir::AxisSet>& variation);
 
   bool are_alike(int a, int b) const { return kinds_[a] == kinds_[b]; }
-  ir::Shape strides(const ir::Type& type, const ir::Target& target) const;
+  std::vector<Order> orders() const;
+  ir::Shape strides(Order chosen, const ir::Type& type, const ir::Target& target) const;
 
-  int innermost;  // with those that are like it
+  Order order;
 
  private:
   std::vector<std::vector<int>> kinds_;  // for each dimension, its role in each nest

@@ -21,6 +21,8 @@ class LaneCost {
   int64_t run_length(int axis, std::span<const ir::Buffer> buffers) const;
   double strided_element(ir::ValueId access, int axis, bool may_transpose,
                          std::span<const ir::Buffer> buffers, const ir::Target& target) const;
+  double waiting(int axis, double vectors, std::span<const ir::Buffer> buffers) const;
+  bool interleaves_tiles(ir::ValueId access, std::span<const ir::Buffer> buffers) const;
   double factor_cycles(ir::ValueId factor, int axis, std::span<const ir::Buffer> buffers,
                        const ir::Target& target) const;
 

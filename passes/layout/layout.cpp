@@ -14,7 +14,10 @@ namespace {
 using namespace ir;
 
 constexpr int sweeps = 2;
-constexpr double worth_a_change = 0.98;
+constexpr size_t most_users_to_reorder = 64;  // keeps a sweep linear
+// Shares of the cycles before. The costs are rough, so a move that breaks ranks with its neighbours
+// has to win clearly.
+constexpr double worth_a_change = 0.98, worth_going_alone = 0.8;
 
 /// The axis that takes the smallest steps along a position, or none.
 int finest_axis(const Nest& nest, const Affine& position) {
@@ -30,7 +33,7 @@ int finest_axis(const Nest& nest, const Affine& position) {
 
 /// A local search. Each move gives one nest another axis, and carries that axis to every nest that
 /// shares a buffer with it element by element. It stops at the factors of contractions, which are
-/// packed anyway.
+/// packed anyway. A second kind of move reorders one buffer, and lets its users adapt.
 class LayoutSearch {
  public:
   LayoutSearch(Module& module, const Target& target)
@@ -42,18 +45,11 @@ class LayoutSearch {
       free_.emplace(id, FreeLayout(rank));
     }
     for (Kernel& kernel : module.kernels) collect(kernel.body, 1);
-    for (const auto& [id, buffer] : free_) set_innermost(id, buffer.innermost);
+    for (const auto& [id, buffer] : free_) set_order(id, buffer.order);
   }
 
   void run() {
-    for (Site& site : sites_) {
-      for (const int axis : candidates(*site.nest)) {
-        const double cycles = cycles_of(site, axis);
-        if (site.nest->lanes != none && cycles > site.cycles) continue;
-        site.nest->lanes = axis;
-        site.cycles = cycles;
-      }
-    }
+    for (Site& site : sites_) site.cycles = choose_lanes(site);
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       tried_.clear();
       for (int site = 0; site < sites_.size(); ++site) {
@@ -62,6 +58,7 @@ class LayoutSearch {
         }
       }
     }
+    for (const auto& [id, layout] : free_) try_orders(id);
   }
 
  private:
@@ -75,7 +72,7 @@ class LayoutSearch {
   /// What a move changed, with the old values.
   struct Undo {
     std::map<int, int> lanes;
-    std::map<BufferId, int> innermost;
+    std::map<BufferId, FreeLayout::Order> orders;
   };
 
   void collect(Block& block, double trips) {
@@ -111,9 +108,21 @@ class LayoutSearch {
     return axis == none ? 0 : site.trips * site.cost.cycles(axis, module_.buffers, target_);
   }
 
-  void set_innermost(BufferId id, int dim) {
-    free_.at(id).innermost = dim;
-    module_.buffers[id].strides = free_.at(id).strides(module_.buffers[id].type, target_);
+  /// Gives a nest the axis that suits its buffers as they are, and returns its cycles.
+  double choose_lanes(const Site& site) const {
+    double chosen = cycles_of(site, site.nest->lanes), to_beat = chosen * worth_going_alone;
+    for (const int axis : candidates(*site.nest)) {
+      const double cycles = cycles_of(site, axis);
+      if (site.nest->lanes != none && cycles > to_beat) continue;
+      site.nest->lanes = axis;
+      chosen = to_beat = cycles;
+    }
+    return chosen;
+  }
+
+  void set_order(BufferId id, FreeLayout::Order order) {
+    free_.at(id).order = order;
+    module_.buffers[id].strides = free_.at(id).strides(order, module_.buffers[id].type, target_);
   }
 
   void try_move(int seed, int axis) {
@@ -132,23 +141,39 @@ class LayoutSearch {
         }
       }
     }
+    keep_if_better(undo, worth_a_change);
+  }
 
+  /// Each other order of one buffer's dimensions.
+  void try_orders(BufferId id) {
+    if (users_[id].size() > most_users_to_reorder) return;
+    std::set<Shape> seen{module_.buffers[id].strides};
+    for (const FreeLayout::Order order : free_.at(id).orders()) {
+      if (!seen.insert(free_.at(id).strides(order, module_.buffers[id].type, target_)).second)
+        continue;
+      const Undo undo{.orders = {{id, free_.at(id).order}}};
+      set_order(id, order);
+      keep_if_better(undo, worth_going_alone);
+    }
+  }
+
+  /// The nests that a move has touched choose their lanes anew, before it is judged.
+  void keep_if_better(Undo undo, double share) {
+    for (const auto& [buffer, order] : undo.orders) {
+      for (const int site : users_[buffer]) undo.lanes.try_emplace(site, sites_[site].nest->lanes);
+    }
     std::map<int, double> changed;
-    for (const auto& [site, lanes] : undo.lanes) changed[site];
-    for (const auto& [buffer, dim] : undo.innermost) {
-      for (const int site : users_[buffer]) changed[site];
-    }
     double before = 0, after = 0;
-    for (auto& [site, cycles] : changed) {
+    for (const auto& [site, lanes] : undo.lanes) {
       before += sites_[site].cycles;
-      after += cycles = cycles_of(sites_[site], sites_[site].nest->lanes);
+      after += changed[site] = choose_lanes(sites_[site]);
     }
-    if (after < before * worth_a_change) {
+    if (after < before * share) {
       for (const auto& [site, cycles] : changed) sites_[site].cycles = cycles;
       return;
     }
     for (const auto& [site, lanes] : undo.lanes) sites_[site].nest->lanes = lanes;
-    for (const auto& [buffer, dim] : undo.innermost) set_innermost(buffer, dim);
+    for (const auto& [buffer, order] : undo.orders) set_order(buffer, order);
   }
 
   /// Makes a buffer contiguous along the nest's lanes, and asks its other users to follow.
@@ -160,11 +185,11 @@ class LayoutSearch {
     if (place == access.index.end()) return;
     const int dim = static_cast<int>(place - access.index.begin());
     const FreeLayout& buffer = free_.at(access.buffer);
-    if (buffer.are_alike(dim, buffer.innermost) ||
-        !undo.innermost.try_emplace(access.buffer, buffer.innermost).second) {
+    if (buffer.are_alike(dim, buffer.order.innermost) ||
+        !undo.orders.try_emplace(access.buffer, buffer.order).second) {
       return;
     }
-    set_innermost(access.buffer, dim);
+    set_order(access.buffer, {dim});
     for (const int site : users_[access.buffer]) {
       const Nest& other = *sites_[site].nest;
       for (ValueId value = 0; value < other.size(); ++value) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "ir/error.h"
@@ -65,10 +66,25 @@ Place unflatten(Affine offset, const Shape& shape, const Nest& nest) {
   return place;
 }
 
+/// Dimensions of nodes that are not split into factors in their buffers.
+using WholeDims = std::set<std::pair<NodeId, int>>;
+
 class Lowering {
  public:
-  explicit Lowering(const Graph& graph)
-      : graph_(graph), factors_(graph), buffers_(graph.size(), none) {}
+  /// Adds to `whole` the dimensions whose factors it finds to be in the way.
+  Lowering(const Graph& graph, const Factors& factors, WholeDims& whole)
+      : graph_(graph),
+        factors_(factors),
+        whole_(whole),
+        buffers_(graph.size(), none),
+        is_copied_(graph.size()) {
+    for (const auto& [name, value] : graph.outputs) is_copied_[value] = true;
+    for (const auto& [state, value] : graph.updates) is_copied_[value] = true;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (is_scatter(graph[id].op) || is_collective(graph[id].op))
+        is_copied_[id] = is_copied_[graph[id].operands[0]] = true;
+    }
+  }
 
   Module run(bool fuse) {
     std::vector<BufferId> leaves(graph_.size(), none);
@@ -90,7 +106,12 @@ class Lowering {
 
  private:
   BufferId declare(NodeId id, Buffer::Space space, std::string name) {
-    Buffer buffer{space, {graph_[id].type.dtype, factors_.of(id)}, std::move(name)};
+    Buffer buffer{space, {graph_[id].type.dtype}, std::move(name)};
+    for (int dim = 0; dim < graph_[id].type.shape.size(); ++dim) {
+      const Shape sizes =
+          whole_.contains({id, dim}) ? Shape{graph_[id].type.shape[dim]} : factors_.of(id, dim);
+      buffer.type.shape.insert(buffer.type.shape.end(), sizes.begin(), sizes.end());
+    }
     if (buffer.is_external()) buffer.strides = row_major_strides(buffer.type.shape);
     return module_.add(std::move(buffer));
   }
@@ -235,7 +256,11 @@ class Lowering {
     Buffer& buffer = module_.buffers[buffer_id];
     const Affine offset = offset_of(index, row_major_strides(graph_[id].type.shape));
     Place place = unflatten(offset, buffer.type.shape, draft.nest);
-    if (place.carries) buffer.strides = row_major_strides(buffer.type.shape);
+    if (!place.carries) return std::move(place.index);
+    buffer.strides = row_major_strides(buffer.type.shape);
+    for (int dim = 0; dim < index.size() && !buffer.is_external() && !is_copied_[id]; ++dim) {
+      if (unflatten(index[dim], factors_.of(id, dim), draft.nest).carries) whole_.emplace(id, dim);
+    }
     return std::move(place.index);
   }
 
@@ -302,14 +327,23 @@ class Lowering {
   }
 
   const Graph& graph_;
-  Factors factors_;
+  const Factors& factors_;
+  WholeDims& whole_;
   std::vector<BufferId> buffers_;  // of the nodes that are stored so far
+  std::vector<bool> is_copied_;  // to or from a buffer that it may share only if their shapes agree
   std::vector<Nest> nests_;
   Module module_;
 };
 
 }  // namespace
 
-Module lower(const Graph& graph, bool fuse) { return Lowering(graph).run(fuse); }
+/// A shifted position cannot be split into factors, and would fix its buffer's whole layout. Such
+/// dimensions show only in lowering, which is then done again.
+Module lower(const Graph& graph, bool fuse) {
+  const Factors factors(graph);
+  WholeDims whole;
+  Module module = Lowering(graph, factors, whole).run(fuse);
+  return whole.empty() ? std::move(module) : Lowering(graph, factors, whole).run(fuse);
+}
 
 }  // namespace fg::passes

@@ -9,6 +9,8 @@ namespace fg::models {
 namespace {
 
 constexpr int64_t stem_width = 24;
+/// Each attends to every other, so a step with more would take hours.
+constexpr int64_t most_input_tokens = 16'384;
 
 /// A number from -most to most for each example of x, as [batch, 1, 1].
 Tensor jitter(const Tensor& x, double most) {
@@ -106,6 +108,10 @@ Tensor to_moments(const Tensor& x, int64_t count) {
 }
 
 Tensor with_positions(const Module& module, const Tensor& x) {
+  if (x.size(1) > most_input_tokens) {
+    fail("an input makes {} tokens, and the limit is {}: give a larger --patch", x.size(1),
+         most_input_tokens);
+  }
   return x + (module / "wpe").weight({x.size(1), x.size(2)}, init::normal(1));
 }
 

@@ -29,7 +29,8 @@ Tensor square_windows(const Tensor& x, int64_t side, const WindowOptions& option
 /// From [batch, frames, bands] to [batch, frames / count, count * bands], likewise.
 Tensor to_moments(const Tensor& x, int64_t count);
 
-/// Adds a learned vector for each position to x of [batch, tokens, width].
+/// Adds a learned vector for each position to x of [batch, tokens, width]. Fails if there are too
+/// many tokens.
 Tensor with_positions(const Module& module, const Tensor& x);
 
 /// Stretches and delays spectrograms at random, by more if `strength` is above 1.

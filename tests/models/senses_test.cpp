@@ -110,6 +110,11 @@ TEST_F(Senses, NotesNameSkippedFilesAndUntrainedLabels) {
                                HasSubstr("1 of the 3 labels, such as 'Low'")));
 }
 
+TEST_F(Senses, TooManyPatchesAreRefused) {
+  const Settings given = tiny({{"size", 129}, {"patch", 1}});
+  EXPECT_THAT([&] { training::train(vit(), given); }, fails_with("16641 tokens", "--patch"));
+}
+
 TEST_F(Senses, AudioLabelsSounds) { expect_to_classify(audio(), ".wav"); }
 
 TEST_F(Senses, CaptionSpellsWhatItSeesOrHears) {

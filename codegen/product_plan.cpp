@@ -98,9 +98,9 @@ void choose_scalar_packing(ProductPlan& plan, const FlatNest& nest, const ir::Ta
     return;
   }
   const auto size = [&](int axis) { return nest.axes[axis].extent.size; };
-  constexpr int64_t smallest_to_round = 32, fewest_columns_to_move = 256;
+  constexpr int64_t fewest_columns_to_move = 256;
   if (target.bfloat16 &&
-      std::min({size(plan.row_axis), size(nest.lanes), size(last)}) >= smallest_to_round) {
+      std::min({size(plan.row_axis), size(nest.lanes), size(last)}) >= target.smallest_to_round) {
     plan.depth_a_lane = 2;
     plan.packs_scalars = true;
     if (plan.packing == ProductPlan::Packing::off) plan.packing = ProductPlan::Packing::copy;

@@ -17,8 +17,10 @@ struct Target {
   int64_t l3 = 32 << 20;
   int threads = 1;
   int barrier_cycles = 2500;
-  bool bfloat16 =
-      false;  // products may round their factors, for the machine's bfloat16 instruction
+  /// Whether products may round their factors, for the machine's bfloat16 instruction, and the
+  /// least rows, columns and depth at which that pays.
+  bool bfloat16 = false;
+  int smallest_to_round = 32;
 
   /// On a GPU a thread of the kernel IR is a block, and its scratch is shared memory. `threads`
   /// then counts multiprocessors, and `l1` is the scratch that a block may have.

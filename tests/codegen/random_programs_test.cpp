@@ -26,6 +26,7 @@ void in_miniature(ir::Target& target) {
   target.l2 = 2 << 10;
   target.l3 = 8 << 10;
   target.barrier_cycles = 10;
+  target.smallest_to_round = 2;
 }
 
 std::optional<std::string> fault_in(const ir::Graph& graph, const CompileOptions& options,
@@ -67,7 +68,7 @@ TEST_P(RandomProgram, EqualsTheInterpreter) {
         .fusion = turn > 0,
         .threads = checked_thread_counts[(seed / 6 + 2 * turn) % checked_thread_counts.size()],
         .target = checked_targets[(seed + turn) % checked_targets.size()],
-        .precision = turn == 2 && seed % 5 == 0 ? Precision::bf16 : Precision::f32,
+        .precision = turn == 2 && seed % 5 < 2 ? Precision::bf16 : Precision::f32,
         .checked = turn != seed % 7,  // otherwise as users get it, which takes longer
         .adjust_target = turn == 1 ? nullptr : in_miniature};
     const auto fault = fault_in(graph, options, seed);

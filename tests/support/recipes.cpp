@@ -74,7 +74,7 @@ Drawn redundancy(ValuePool& p) {
   const Tensor result = p.one_of<Tensor>(
       {-x + (y - -(-(-x))), where(~~m & yes, x, y) + where(no | m, y, y),
        where(yes, x, where(no, x, y)), where(m, where(~m | (n < 9), x, y), y),
-       x * ((((n ^ 0) << 0) + n * 0 + (1 | n)) % 2),
+       where(~m, where(m, x, y), x), x * ((((n ^ 0) << 0) + n * 0 + (1 | n)) % 2),
        where(x.to(i32).to(f32).to(boolean) | yes, x, y), cat({cat({ones, ones}, axis)}, axis),
        both.slice(axis, 1, 2 * length).slice(axis, 0, length),
        cat({both, x}, axis).slice(axis, length / 2, 2 * length + 1),
@@ -227,19 +227,24 @@ Drawn recurrence(ValuePool& p) {
 Drawn convolution(ValuePool& p) {
   const int64_t channels = p.size(100), length = 5 + p.size(channels * 20),
                 outputs = p.size(length * channels * 9);
-  const Drawn signal = p.exactly({1 + p.below(2), length, p.one_of({1, 3, 4}), channels});
+  const Drawn signal = p.leaf({1 + p.below(2), length, p.one_of({1, 4, 5}), channels});
   Tensor windows = signal.x;
   for (int axis = 1, axes = signal.x.size(2) > 1 ? 2 : 1; axis <= axes; ++axis) {
     const WindowOptions options{p.one_of({1, 1, 1, 2, 5}), p.below(3),
                                 axis == 1 ? 1 + p.below(2) : 1};
     windows = unfold(windows, axis, 1 + p.below(3), options);
   }
-  if (windows.dim() == 5) windows = windows.unsqueeze(-1);
-  const Drawn w = p.exactly({outputs, channels, windows.size(4), windows.size(5)});
-  const Tensor y = p.one_of<Tensor>({einsum("bhwcij,ocij->bohw", windows, w.x),
-                                     linear(windows.flatten(3), w.x.flatten(1)),
-                                     einsum("bhwcij,cij->bchw", windows, w.x[0])});
-  return from(tanh(y / std::sqrt(w.x.numel() / outputs)), 1, {signal, w});
+  const bool is_line = windows.dim() == 5;
+  const Drawn w = p.leaf({outputs, channels, windows.size(4), is_line ? 1 : windows.size(5)});
+  const Tensor filters = is_line ? w.x.squeeze(-1) : w.x;
+  const Tensor sums = p.one_of<Tensor>(
+      {einsum(is_line ? "bhwci,oci->bohw" : "bhwcij,ocij->bohw", windows, filters),
+       linear(windows.flatten(3), w.x.flatten(1)),
+       linear(windows.transpose(3, 4).flatten(3), w.x.flatten(1)),
+       einsum(is_line ? "bhwci,ci->bchw" : "bhwcij,cij->bchw", windows, filters[0])});
+  const Tensor y = tanh(sums / std::sqrt(w.x.numel() / outputs));
+  if (p.one_in(2)) return from(y, 1, {signal, w});
+  return {tanh(grad(sum(y), signal.x) / outputs), 1, false, false};
 }
 
 Drawn normalization(ValuePool& p) {

@@ -49,10 +49,9 @@ class RoutedBlock(Block):
     def __init__(self, run: Run) -> None:
         width, settings = run.settings["embedding"], run.settings
         super().__init__(width, settings["heads"], settings["dropout"], is_decoder=False)
-        del self.mlp
-        self.add_module("mlp", Mixture(width, settings["experts"], settings["active-experts"]))
+        self.mlp = Mixture(width, settings["experts"], settings["active-experts"])
 
-    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def with_imbalance(self, x: Tensor) -> tuple[Tensor, Tensor]:
         x = x + self.attend(self.attn, self.attn["c_attn"](self.ln_1(x)).chunk(3, -1), None)
         mixed, imbalance = self.mlp(self.ln_2(x))
         return x + self.drop(mixed), imbalance
@@ -71,7 +70,7 @@ class RoutedGpt(nn.Module):
     def forward(self, tokens: Tensor, targets: Tensor) -> Tensor:
         x, penalty = self.drop(self.wte(tokens) + self.wpe.weight), 0.0
         for block in self.h:
-            x, imbalance = block(x)
+            x, imbalance = block.with_imbalance(x)
             penalty = penalty + self.balance * imbalance
         logits = F.linear(self.ln_f(x), self.wte.weight)
         return F.cross_entropy(logits.flatten(0, 1), targets.flatten()) + penalty

@@ -94,6 +94,7 @@ class BlockNestEmitter {
 
   std::vector<llvm::AllocaInst*> take_in_terms(const Place& result, Value* member, int team) {
     std::vector<llvm::AllocaInst*> sums;
+    sums.reserve(reductions_.size());
     for (const ValueId id : reductions_) {
       sums.push_back(b_.variable(b_.constant(nest_[id].dtype, nest_[id].identity(), width_)));
     }

@@ -147,7 +147,7 @@ class ProductEmitter : ProductLoops {
   void finish_tile(Point point, Range rows, Value* sums) {
     const std::set<int64_t> pieces = frame.piece_lengths(nest, nest.lanes, lanes);
     point.hoist(epilogue_);
-    b.loop(rows.begin, rows.end, 1, [&](Value* row) {
+    const auto finish_row = [&](Value* row) {
       Point line = at_row(point, row);
       line.hoist(epilogue_);
       Value* start = b.floats_after(sums, b.times(b.CreateSub(row, rows.begin), columns));
@@ -156,6 +156,9 @@ class ProductEmitter : ProductLoops {
         here.define(plan.product, b.load_floats(b.floats_after(start, column), lanes));
         here.perform(epilogue_);
       });
+    };
+    b.loop(b.count(0), b.count(plan.finishing_step), 1, [&](Value* round) {
+      b.loop(b.CreateNSWAdd(rows.begin, round), rows.end, plan.finishing_step, finish_row);
     });
   }
 

@@ -141,6 +141,19 @@ bool should_finish_in_registers(const ProductPlan& plan, const FlatNest& nest) {
          cost <= longest && nest.effects(false).size() == 1;
 }
 
+/// A row shorter than a vector overlaps the next, whose load would wait for its update in place.
+int64_t choose_finishing_step(const ProductPlan& plan, const FlatNest& nest, int lanes) {
+  int64_t step = 1;
+  for (const ir::ValueId write : nest.effects(false)) {
+    const bool is_update = nest[write].kind == ir::Instruction::Kind::accumulate ||
+                           std::ranges::count(nest.body, nest[write].buffer, &ir::Instruction::buffer) > 1;
+    if (!nest[write].writes() || !is_update || plan.row_axis == none) continue;
+    const int64_t stride = nest.stride(write, plan.row_axis);
+    if (stride > 1) step = std::max(step, ceil_divide(lanes, stride));
+  }
+  return step;
+}
+
 /// Whether an access is likely to miss this core's caches: its buffer is too large for them, or
 /// another core may have had it last.
 bool is_far(const FlatNest& nest, ir::ValueId access, const Frame& frame) {
@@ -187,6 +200,7 @@ std::optional<ProductPlan> plan_product(const FlatNest& nest, const Frame& frame
   choose_scalar_packing(plan, nest, target);
   choose_blocks(plan, nest, target);
   plan.finishes_in_registers = should_finish_in_registers(plan, nest);
+  plan.finishing_step = choose_finishing_step(plan, nest, target.lanes);
   choose_prefetches(plan, nest, frame);
   return plan;
 }

@@ -145,8 +145,9 @@ bool should_finish_in_registers(const ProductPlan& plan, const FlatNest& nest) {
 int64_t choose_finishing_step(const ProductPlan& plan, const FlatNest& nest, int lanes) {
   int64_t step = 1;
   for (const ir::ValueId write : nest.effects(false)) {
-    const bool is_update = nest[write].kind == ir::Instruction::Kind::accumulate ||
-                           std::ranges::count(nest.body, nest[write].buffer, &ir::Instruction::buffer) > 1;
+    const bool is_update =
+        nest[write].kind == ir::Instruction::Kind::accumulate ||
+        std::ranges::count(nest.body, nest[write].buffer, &ir::Instruction::buffer) > 1;
     if (!nest[write].writes() || !is_update || plan.row_axis == none) continue;
     const int64_t stride = nest.stride(write, plan.row_axis);
     if (stride > 1) step = std::max(step, ceil_divide(lanes, stride));

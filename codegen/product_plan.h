@@ -26,7 +26,7 @@ struct ProductPlan {
   int depth_a_lane = 1;  // 2 for bfloat16, where both factors are packed
 
   bool finishes_in_registers = false;   // the epilogue is unrolled over the tile
-  int64_t finishing_step = 1;  // otherwise it takes every so many rows, in as many rounds
+  int64_t finishing_step = 1;           // otherwise it takes every so many rows, in as many rounds
   std::vector<ir::ValueId> prefetched;  // accesses of the epilogue that will miss the caches
 };
 
